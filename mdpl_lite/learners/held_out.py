@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
@@ -69,7 +70,8 @@ def near_copy_groups(X: Array, codes: Array) -> Array:
     n = len(X)
     if not 4 * NEIGHBOURS < n <= MOST_SEARCHED:
         return codes
-    distances, neighbours = NearestNeighbors(n_neighbors=NEIGHBOURS).fit(X).kneighbors()
+    with parallel_config(backend="sequential"):  # Too quick to be worth sending to a cluster.
+        distances, neighbours = NearestNeighbors(n_neighbors=NEIGHBOURS).fit(X).kneighbors()
     # Exact copies, at a distance that is only rounding error, are for linked_groups to judge.
     rows, places = np.nonzero(distances < NEAR * distances[:, -1:])
     others = neighbours[rows, places]

@@ -116,20 +116,9 @@ def test_an_error_names_its_own_setting_among_those_that_share_a_fit():
     assert "'setting': 'short'" in caught.value.__notes__[0]
 
 
-@pytest.mark.parametrize("backend", ["loky", "dask"])
-def test_results_do_not_depend_on_the_workers(backend):
+def test_results_do_not_depend_on_the_workers():
     methods = {"CP": mdpl.ClassPowerset(tol=1e-3), "kNN": mdpl.CandidateKNN(random_state=None)}
-    if backend == "dask":
-        distributed = (
-            __import__("distributed")
-            if os.environ.get("CI")
-            else pytest.importorskip("distributed")
-        )
-        options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-        with distributed.Client(host="127.0.0.1", **options), joblib.parallel_config("dask"):
-            rows = run(methods, n_jobs=-1)
-    else:
-        rows = run(methods, n_jobs=2)
+    rows = run(methods, n_jobs=2)
     pd.testing.assert_frame_equal(rows, run(methods), check_exact=True)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from sklearn.utils import gen_batches
 
 from ...common.arrays import Array
@@ -87,11 +87,13 @@ def fit_ensemble(X: Any, cells: Cells, recipe: Recipe) -> Outcome:
 
     n_folds = 6 if n < SMALL_TABLE else 4 if n < LARGE_TABLE else 2
     fold = assign_folds(cells.groups, n_folds, rng)
+    # The arrays are bound here, and a task's own arguments are two integers. joblib's Dask back end
+    # would scatter an array among those, and its record of scattered arrays is not thread-safe.
     fit_fold = partial(
-        _fit_fold, viewed, coordinates, bases, cells, prior, recipe._replace(bar=None)
+        _fit_fold, viewed, coordinates, bases, cells, prior, recipe._replace(bar=None), fold
     )
     seeds = rng.integers(2**31, size=fold.max() + 1)
-    tasks = (delayed(fit_fold)(fold == f, seed) for f, seed in _counted(seeds, recipe.bar))
+    tasks = (delayed(fit_fold)(f, seed) for f, seed in _counted(seeds, recipe.bar))
     # Threads share the table. A back end that the caller has chosen, such as Dask, prevails.
     results = Parallel(recipe.n_jobs, prefer="threads", pre_dispatch="n_jobs", batch_size=1)(tasks)
 
@@ -111,18 +113,21 @@ def _fit_fold(
     cells: Cells,
     prior: Array,
     recipe: Recipe,
-    held: Array,
+    fold: Array,
+    f: int,
     seed: int,
 ) -> tuple[list[Member], Array, Array]:
-    """The members fitted without the ``held`` rows, their scores for those, and the discounts.
+    """The members fitted without fold ``f``, their scores for its rows, and the discounts.
 
     The labels are settled afresh in each fold. Done once on all rows, that would pass a row's
     candidates to its neighbours' targets and back to its own "held-out" score, so that noise
     would look like signal.
     """
+    held = fold == f
     train = ~held | held.all()  # A table of one row cannot spare it.
     rng, own = np.random.default_rng(seed), cells.take(train)
-    with one_thread():
+    # Under Dask, scikit-learn would otherwise send each tree and search back to the cluster.
+    with one_thread(), parallel_config(backend="sequential"):
         settled = settle(_take(coordinates, train), own, prior, recipe.discounting, rng)
         held_out = _take(views, held), cells.take(held)
         fold = Fold(_take(views, train), own, settled, *held_out, bases, recipe.positions, rng)

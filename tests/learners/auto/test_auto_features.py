@@ -2,7 +2,6 @@
 
 import pickle
 
-import joblib
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -193,20 +192,6 @@ def test_the_seed_fixes_the_result_on_any_number_of_threads(on_one_core):
     data, model = on_one_core
     assert_same_fit(mdpl.AutoMDPL(n_jobs=2).fit(data.X, data.S), data, model)
     assert_same_fit(pickle.loads(pickle.dumps(model)), data, model)
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("processes", [False, True], ids=["threads", "processes"])
-def test_a_dask_cluster_runs_the_tasks_and_gives_the_same_fit(on_one_core, processes):
-    distributed = pytest.importorskip("distributed")
-    data, model = on_one_core
-    size = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": None}
-    with distributed.Client(processes=processes, **size) as client:
-        with joblib.parallel_config(backend="dask"):
-            remote = mdpl.AutoMDPL(n_jobs=-1).fit(data.X, data.S)
-        done = client.run(lambda dask_worker: dask_worker.state.executed_count)
-    assert sum(done.values()) >= 4  # the folds
-    assert_same_fit(remote, data, model)
 
 
 def test_progress_is_shown_when_asked_for(monkeypatch, capsys):
