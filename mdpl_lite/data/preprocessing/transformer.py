@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from ...candidates.shapes import column_names
 from ...common.arguments import warn
 from ...common.arrays import Array
-from ..text import is_text
+from ..values.typer import is_text
 from .categories import Categories, learn_categories, learn_ranks
 from .columns import FEW_ROWS, Column, as_frame, as_strings, labelled, require
 from .dates import Dates, learn_dates

@@ -16,7 +16,7 @@ import pandas as pd
 
 from ...common.arguments import suggest, warn
 from ...common.arrays import Array
-from ..spelling import NOTHING, fold, listing, tidy
+from ...data.values.spelling import NOTHING, fold, listing, tidy
 from ..tables.files import read_grid
 from ..tables.grid import name_key
 from ..tables.reading import Reading

@@ -9,9 +9,9 @@ import pandas as pd
 
 from ...candidates import parse
 from ...common.arrays import Array
+from ...data.values.spelling import NOTHING
 from ...trust.models import view
 from ...trust.posterior import judge
-from ..spelling import NOTHING
 from ..tables.table import Table
 from .fitting import Examples
 from .identity import row_names

@@ -5,12 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ...data.text import is_text
-from ..spelling import NOTHING, fold, listing, tidy
+from ...data.values.numbers import is_missing, parse_number
+from ...data.values.spelling import NOTHING, fold, listing, tidy
+from ...data.values.typer import is_text
 from .exports import find_export
 from .grid import Grid, name_key
 from .identifiers import named_like_id
-from .numbers import is_missing, parse_number
 from .reading import Reading
 
 Items = list[list[int]]  # the rows of each item

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import Any
 
-from ..spelling import fold, listing, tidy
+from ...data.values.spelling import fold, listing, tidy
 from .grid import Grid
 
 #: What follows the question's name in the name of a box. Any name may hold a single underscore, so

@@ -5,8 +5,8 @@ import re
 from collections.abc import Container
 from functools import lru_cache
 
-from ..spelling import fold, tidy
-from .dates import is_date
+from ...data.values.dates import is_date
+from ...data.values.spelling import fold, tidy
 from .records import nested_answer
 
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|“[^”]*”|\u2018[^\u2019]*\u2019)(?!\w)"""

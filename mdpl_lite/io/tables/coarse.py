@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Sequence
 
-from ..spelling import fold, listing
+from ...data.values.spelling import fold, listing
 
 Position = Callable[[str], float | None]
 

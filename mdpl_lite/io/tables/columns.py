@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..spelling import listing
+from ...data.values.spelling import listing
 from .features import FeatureColumn
 from .grid import Grid
 from .identifiers import looks_like_id, named_like_id

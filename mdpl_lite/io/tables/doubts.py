@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 
-from ..spelling import fold, listing
+from ...data.values.spelling import fold, listing
 from .cells import split, split_into
 from .coarse import bounds, numeral
 from .separators import USUAL_MARKS

@@ -4,17 +4,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from ...common.years import FIRST_YEAR
-from ...data.text import is_text
-from ..spelling import NOTHING, listing, tidy, usual_spellings
-from .dates import is_date, parse_date, parse_time
+from ...data.values.dates import FIRST_YEAR, is_date, parse_date, parse_time
+from ...data.values.numbers import Value, is_missing, parse_number, unit_key
+from ...data.values.spelling import NOTHING, listing, tidy, usual_spellings
+from ...data.values.typer import is_text
 from .grid import Grid, GridColumn, Numbers, Stored
-from .numbers import Value, is_missing, parse_number, plain_numbers, unit_key
 from .reading import FEWEST_ROWS, FeatureReading
 
 _PARSERS = {"number": parse_number, "date": parse_date, "time": parse_time}
@@ -28,6 +28,39 @@ _SAMPLE = 2000  # distinct values that are enough to tell words from numbers
 _LEVELS = 12  # the most distinct values that a list of options usually has
 _POINTS = 7  # and the most that a rating scale has
 _CODE = re.compile(r"0\d+|\d+\.[A-Za-z]{2}\w*")  # 007 and 807.png name things
+_BLANKS = dict.fromkeys(["", "?", "NA", "N/A"], "nan")
+_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
+_ZERO_FIRST = re.compile(r"\n\s*0\d")  # as in the code 007
+
+
+class PlainNumbers(NamedTuple):
+    """A column of numbers that a program wrote."""
+
+    values: NDArray[np.float64]
+    mark: str  # the decimal mark that the values assume
+    evidence: list[str]  # a cell that proves the mark, or else one such as 1.234, or else none
+
+
+def plain_numbers(cells: Sequence[str]) -> PlainNumbers | None:
+    """Read a column that a program wrote, quickly, or return None if it is anything else."""
+    if isinstance(cells, Numbers):
+        return PlainNumbers(cells.values.astype(float), ".", [])
+    text = "\n".join(cells)
+    mark = "," if "," in text and "." not in text else "."
+    if "_" in text or _ZERO_FIRST.search("\n" + text) or text.count("\n") >= len(cells):
+        return None
+    plain = cells if mark == "." else text.replace(",", ".").split("\n")
+    try:
+        values = np.fromiter(map(float, map(_BLANKS.get, plain, plain)), float, len(cells))
+    except ValueError:
+        return None
+    doubtful: list[str] = []
+    for cell in cells:
+        if mark in cell and not isinstance(cell, Stored):
+            if not _THOUSANDS.fullmatch(cell):
+                return PlainNumbers(values, mark, [cell])
+            doubtful = doubtful or [cell]
+    return PlainNumbers(values, mark, doubtful)
 
 
 class FeatureColumn(GridColumn):
@@ -61,7 +94,9 @@ class FeatureColumn(GridColumn):
         if self.type not in _PARSERS:
             return
         for cell in cells:
-            if value := _PARSERS[self.type](cell):
+            if self.type == "number" and isinstance(cell, Stored):
+                self.values[cell] = Value({".": float(cell)})
+            elif value := _PARSERS[self.type](cell):
                 self.values[cell] = value
             else:
                 self.unread.append(cell)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ...data.arff import parse_arff
+from ...data.values.spelling import tidy
 from ..limits import check_cells, check_file
-from ..spelling import tidy
 from .delimited import decode, read_delimited
 from .frames import read_frame
 from .grid import Grid, Numbers

@@ -15,7 +15,7 @@ import pandas as pd
 from ...candidates.votes import Votes
 from ...common.arguments import suggest
 from ...common.arrays import Array
-from ..spelling import fold, listing
+from ...data.values.spelling import fold, listing
 
 Rows = dict[int, list[str]]  # by the line where each starts, counted from 1 as an editor does
 

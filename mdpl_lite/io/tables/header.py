@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from ..spelling import tidy
+from ...data.values.dates import is_date
+from ...data.values.numbers import is_missing, parse_number
+from ...data.values.spelling import tidy
 from .boxes import find_boxes
-from .dates import is_date
 from .grid import name_key
-from .numbers import is_missing, parse_number
 
 HEADER_DEPTH = 200  # how far down the header is looked for
 _FEW = 20  # more names than a title mentions, or than there are label columns

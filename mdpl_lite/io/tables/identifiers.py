@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from ..spelling import NOTHING, as_labels, tidy, usual_spellings
+from ...data.values.spelling import NOTHING, as_labels, tidy, usual_spellings
 from .features import FeatureColumn
 from .grid import Grid
 

@@ -8,10 +8,10 @@ from typing import Any
 from ...candidates.cells import MAX_CLASSES
 from ...candidates.votes import Votes
 from ...common.arguments import suggest
-from ..spelling import as_labels, fold, listing, tidy, usual_spellings
+from ...data.values.dates import is_date
+from ...data.values.spelling import as_labels, fold, listing, tidy, usual_spellings
 from . import coarse
 from .cells import MARK, unquote
-from .dates import is_date
 from .doubts import note_doubts
 from .grid import Answered
 from .separators import cut_at_marks

@@ -5,12 +5,12 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 
+from ...data.values.dates import is_date
+from ...data.values.numbers import parse_number
+from ...data.values.spelling import listing, tidy
 from ..limits import check_cells
-from ..spelling import listing, tidy
-from .dates import is_date
 from .grid import Grid, Rows, name_key, no_column
 from .header import continue_header, filled, find_header
-from .numbers import parse_number
 from .reading import Reading
 
 _RULE = re.compile(r"[\s:+|]*[-=]{2,}[-=\s:+|]*")  # a line that Markdown or a database shell drew

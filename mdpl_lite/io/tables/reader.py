@@ -10,7 +10,7 @@ import pandas as pd
 from ...candidates.shapes import column_names, foreign_columns
 from ...candidates.votes import tally
 from ...common.arguments import check_choice, suggest, warn
-from ..spelling import listing, tidy
+from ...data.values.spelling import listing, tidy
 from .answers import find_items, find_raters
 from .boxes import join_boxes
 from .columns import read_features, read_features_like

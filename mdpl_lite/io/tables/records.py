@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from ...data.values.spelling import listing
 from ..limits import check_cells
-from ..spelling import listing
 from .grid import Grid, as_cell
 
 _ANSWERS = ("choices", "taxonomy", "rating", "number")  # Label Studio's types for a whole item

@@ -10,7 +10,7 @@ import unicodedata
 from collections import defaultdict
 from itertools import pairwise
 
-from ..spelling import fold, listing
+from ...data.values.spelling import fold, listing
 from .cells import MARK, split, split_into, unquote
 from .words import LabelColumn
 

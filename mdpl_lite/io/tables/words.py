@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from ..spelling import NOTHING, fold, tidy
+from ...data.values.spelling import NOTHING, fold, tidy
 from . import coarse
 from .cells import bracketed, is_interval, split, split_into, unquote, votes
 from .grid import Grid, GridColumn

@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 import python_calamine as calamine
 
 from ...common.arguments import suggest
+from ...data.values.spelling import fold, listing
 from ..limits import check_bytes, check_cells
-from ..spelling import fold, listing
 from .grid import Rows, Stored, as_cell
 from .header import HEADER_DEPTH, filled, find_header
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from mdpl_lite.io.spelling import fold, tidy
+from mdpl_lite.data.values.spelling import fold, tidy
 from mdpl_lite.io.tables import labels
 
 H, M, S = "Husky", "Malamute", "Samoyed"

@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mdpl_lite.common.files import as_text
+from mdpl_lite.data.values.spelling import fold, tidy
 from mdpl_lite.io.results.tables import as_written
 from mdpl_lite.io.results.writing import write_csv
-from mdpl_lite.io.spelling import fold, tidy
 from mdpl_lite.io.tables.reading import minimal_reading
 
 TRAINING = (

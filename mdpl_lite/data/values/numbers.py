@@ -2,21 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..spelling import NOTHING, tidy
-from .grid import Numbers, Stored
+from .spelling import NOTHING, tidy
 
 #: What people write for "not measured". Among words, and as labels, most of these are real values.
 _MISSING = {word.lower() for word in NOTHING} | {
     *["na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "none", "nil", "missing", "unknown"],
     *["n.d.", "nd", "tbd", "\\n", "-", "--", "---", "\u2013", "\u2014", ".", "..", "..."],
 }
-_BLANKS = dict.fromkeys(["", "?", "NA", "N/A"], "nan")
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺]|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?|kr\.?)(?= ))"
 _WRITTEN = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY}?) ?(?P<inner>-?)"
@@ -27,8 +23,6 @@ _FORMS = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}(,\d{2,3})*(,\d{3})|\d{1,3}([ ']\d{3})+)(\.\d*)?"),
     ",": re.compile(r"(\d*|[1-9]\d{0,2}(\.\d{3})+|\d{1,3}([ ']\d{3})+)(,\d+)?"),
 }
-_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
-_ZERO_FIRST = re.compile(r"\n\s*0\d")  # as in the code 007
 
 
 class Value(NamedTuple):
@@ -48,40 +42,10 @@ class Value(NamedTuple):
         return self.under.get(convention, next(iter(self.under.values())))
 
 
-class PlainNumbers(NamedTuple):
-    """A column of numbers that a program wrote."""
-
-    values: NDArray[np.float64]
-    mark: str  # the decimal mark that the values assume
-    evidence: list[str]  # a cell that proves the mark, or else one such as 1.234, or else none
-
-
 def is_missing(cell: str) -> bool:
     """Say whether a cell among numbers or dates means that there is no value."""
     text = tidy(cell).lower()
     return text in _MISSING or text.strip("$€£ ") == "-"
-
-
-def plain_numbers(cells: Sequence[str]) -> PlainNumbers | None:
-    """Read a column that a program wrote, quickly, or return None if it is anything else."""
-    if isinstance(cells, Numbers):
-        return PlainNumbers(cells.values.astype(float), ".", [])
-    text = "\n".join(cells)
-    mark = "," if "," in text and "." not in text else "."
-    if "_" in text or _ZERO_FIRST.search("\n" + text) or text.count("\n") >= len(cells):
-        return None
-    plain = cells if mark == "." else text.replace(",", ".").split("\n")
-    try:
-        values = np.fromiter(map(float, map(_BLANKS.get, plain, plain)), float, len(cells))
-    except ValueError:
-        return None
-    doubtful: list[str] = []
-    for cell in cells:
-        if mark in cell and not isinstance(cell, Stored):
-            if not _THOUSANDS.fullmatch(cell):
-                return PlainNumbers(values, mark, [cell])
-            doubtful = doubtful or [cell]
-    return PlainNumbers(values, mark, doubtful)
 
 
 def parse_number(cell: str) -> Value | None:
@@ -102,13 +66,13 @@ def parse_number(cell: str) -> Value | None:
     sign = -1 if owed or "-" in found["sign"] + found["inner"] + found["minus"] else 1
     unit = found["before"] + (found["after"] or "")
     values = {}
-    for mark in "." if isinstance(cell, Stored) else ".,":
+    for mark in ".,":
         if _FORMS[mark].fullmatch(found["digits"]):
             digits = re.sub(rf"[^\d{mark}]", "", found["digits"]).replace(",", ".")
             value = sign * float(digits + found["power"])
             # A spreadsheet stores 12% as 0.12, and its CSV must read as the workbook does.
             values[mark] = float(f"{value / 100:.15g}") if unit == "%" else value
-    shows = min(values) if len(values) == 1 and not isinstance(cell, Stored) else None
+    shows = min(values) if len(values) == 1 else None
     return Value(values, shows, unit.rstrip(".")) if values else None
 
 

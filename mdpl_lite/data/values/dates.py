@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 
 from dateutil import parser
 
-from ...common.years import full_year
-from ..spelling import tidy
 from .numbers import Value
+from .spelling import tidy
+
+FIRST_YEAR = 1940
+"""The earliest that two digits mean. Fixed, so that a file means the same on any day."""
 
 _TIME = r"(?:(?:T|,? (?:at )?)\d{1,2}[:h]\d\d.{0,22})?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -25,6 +27,15 @@ _ZONES |= {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "ES
 _ZONES |= {"SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 _SERIAL = re.compile(r"[1-6]\d{4}(\.\d+)?")  # a spreadsheet's count of days, 1927 to 2091
 _CLOCK = re.compile(r"(-?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE)
+
+
+def full_year(two_digits: int) -> int:
+    """Return the year that ends in these digits, among the hundred from ``FIRST_YEAR``.
+
+    >>> full_year(58), full_year(24)
+    (1958, 2024)
+    """
+    return FIRST_YEAR + (two_digits - FIRST_YEAR) % 100
 
 
 class _Calendar(parser.parserinfo):

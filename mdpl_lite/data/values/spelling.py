@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from ..common.files import from_text
+from ...common.files import from_text
 
 Label = str | int | float
 

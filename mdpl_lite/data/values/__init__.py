@@ -1,0 +1,1 @@
+"""What a cell of text means, and what a column of them holds: for readers and the preprocessor."""
