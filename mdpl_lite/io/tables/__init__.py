@@ -1,6 +1,7 @@
 """Tables as people save and type them.
 
-``reader`` joins four steps, and ``reading`` records what each decided.
+``reader`` joins four steps, ``options`` takes in what the caller says, and ``reading`` records what
+each step decided.
 
 1. ``files`` turns a file into a ``grid`` of text: through ``delimited`` or ``workbook`` and then
    ``layout``, or through ``records`` or ``frames``.

@@ -1,32 +1,42 @@
-"""The syntax of one label cell: brackets, quotation marks and separators."""
+"""The syntax of one label cell: brackets, quotation marks and separators.
 
+Nothing here looks at other cells. ``words`` and ``separators`` decide which cuts a column gets.
+"""
+
+import ast
 import json
 import re
 from collections.abc import Container
 from functools import lru_cache
+from typing import Any
 
 from ...data.values.dates import is_date
-from ...data.values.spelling import fold, tidy
-from .records import nested_answer
+from ...data.values.spelling import fold, listing, tidy
 
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|“[^”]*”|\u2018[^\u2019]*\u2019)(?!\w)"""
+#: What Python and NumPy print around a collection, and NumPy around one value.
 _WRAPPER = re.compile(r"(?:frozenset|set|list|array|Counter)\((.*?)(?:, dtype=[^)]*)?\)", re.S)
 _SCALAR = re.compile(r"np\.\w+\((.*)\)", re.S)
-_VOTE = re.compile(rf"({_QUOTED}|[^:]+?)\s*:\s*(?:np\.\w+\()?(\d+(?:\.\d+)?)\)?")
+_VOTE = re.compile(rf"({_QUOTED}|[^:]+?)\s*:\s*(?:np\.\w+\()?(\d+(?:\.\d+)?)\)?")  # 'oak': 2
+_RECORD = re.compile(r"""(\[\s*)?\{\s*["'].*:""", re.S)  # the start of {"key": or [{"key":
 _INTERVAL = re.compile(r"\([^][(),]+,[^][(),]+\]|\[[^][(),]+,[^][(),]+\)")
-# No separator counts inside these: quoted text, a remark in brackets, a price, a few set phrases.
+#: No separator counts inside these.
 _SHIELDED = (
-    rf"{_QUOTED}|[(\[][^][()]*[)\]]|(?i:(?<![^\W_])(?:n/a|w/o|and/or)(?![^\W_]))"
-    r"|[$€£]\d{1,3}(?:,\d{3})+(?!\d)"
+    rf"{_QUOTED}"
+    r"|[(\[][^][()]*[)\]]"  # a remark in brackets
+    r"|(?i:(?<![^\W_])(?:n/a|w/o|and/or)(?![^\W_]))|\+/-"
+    r"|[$€£]\d{1,3}(?:,\d{3})+(?!\d)"  # a price
     r"|(?<![\w.,:])(?!^[\d,]+$)\d{1,3}(?:,\d{3})+(?![\w.,:])"  # <2,500, but not the codes 101,205
-    r"|\+/-|\w+://\S+|(?i: or (?:more|less|fewer|higher|lower|above|below|over|under|older)\b)"
+    r"|\w+://\S+"  # an address
+    r"|(?i: or (?:more|less|fewer|higher|lower|above|below|over|under|older)\b)"  # an open range
 )
 #: What may stand between two labels: any sign that is not part of a word, a number or a range.
 MARK = re.compile(
     r"""[^\w\s.'"\u2018-\u201d()[\]{}<>≤≥?!%°$€£+\-\u2010-\u2014\u0300-\u036f]|\b ?\+ ?\b"""
 )
 _GAP = re.compile(rf",?\s+(?i:or|and)\s+|\s*(?:{MARK.pattern})\s*|\s+")
-_SAME = str.maketrans("\uff5c\u00a6\uff0c\u3001\uff1b\uff0f", "||,,;/")
+_TO_ASCII = str.maketrans("\uff5c\u00a6\uff0c\u3001\uff1b\uff0f", "||,,;/")  # East Asian marks
+_MOST_WORDS = 20  # in one known label; without a limit, cutting a long text takes quadratic time
 
 
 def split(text: str, mark: str) -> list[str]:
@@ -35,7 +45,10 @@ def split(text: str, mark: str) -> list[str]:
     >>> split("N/A / 'Black/White' / grey (dark/light)", "/")
     ['N/A', "'Black/White'", 'grey (dark/light)']
     """
-    plain = text if text.isascii() or not mark.isascii() else text.translate(_SAME)
+    # The mark is sought in a copy of the same length, in which it has only one spelling.
+    plain = text
+    if mark.isascii() and not text.isascii():
+        plain = text.translate(_TO_ASCII)
     if mark == " or ":
         plain = re.sub("(?i) or ", mark, plain)
     if mark not in plain or is_date(text):
@@ -78,31 +91,82 @@ def bracketed(text: str) -> list[str] | None:
     """
     if wrapped := _WRAPPER.fullmatch(text):
         return bracketed(wrapped[1] or "[]")
-    if (chosen := nested_answer(text)) is not None:
-        return [json.dumps(label, ensure_ascii=False) for label in chosen]
+    if (record := _tools_record(text)) is not None:
+        return [json.dumps(label, ensure_ascii=False) for label in chosen_labels(record)]
     if re.fullmatch(r"\[\s*\[.*\]\s*\]", text, re.S):
         raise ValueError("it holds lists inside a list, as spans do. Label whole items instead.")
-    if text.startswith("c("):
+    if text.startswith("c("):  # a vector of R
         text = text[1:]
-    if text[:1] + text[-1:] not in ("{}", "[]", "()"):
-        return None
-    body = text[1:-1].strip()
-    bare = re.sub(_QUOTED, "", body)
-    if 0 <= bare.find(text[-1]) < (bare + text[0]).find(text[0]):
+    if text[:1] + text[-1:] in ("{}", "[]", "()"):
+        return _items(text[0], text[1:-1].strip(), text[-1])
+    return None
+
+
+def _items(opening: str, body: str, closing: str) -> list[str] | None:
+    """Cut what stands between two brackets, or return None if they are part of a label."""
+    unquoted = re.sub(_QUOTED, "", body)
+    if closing in unquoted.partition(opening)[0]:
         return None  # "[a] or [b]": the first bracket does not enclose the cell
     for mark in "|;,":
         if (parts := split(body, mark)) != [body]:
             return parts
-    if not bare.strip():
+    if not unquoted.strip():
         return re.findall(_QUOTED, body)  # NumPy prints arrays without commas
-    if text[0] == "(":
+    if opening == "(":
+        return None  # a remark, such as "(none)"
+    if re.fullmatch(r"[-\d.\s]+", body):
+        return body.split()  # an array of numbers
+    return [body]
+
+
+def _tools_record(text: str) -> Any:
+    """Parse a cell such as ``{"choices": ["oak"]}``. Return None for votes and any other text."""
+    if not _RECORD.match(text):
         return None
-    return body.split() if re.fullmatch(r"[-\d.\s]+", body) else [body]
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            value = parse(text)
+        except (ValueError, SyntaxError, TypeError, RecursionError):
+            continue
+        if isinstance(value, list):
+            return value
+        if isinstance(value, dict) and any(type(n) not in (int, float) for n in value.values()):
+            return value
+    return None
+
+
+def chosen_labels(answer: Any) -> list[str]:
+    """Return the labels in a tool's record of an answer. A nested choice is named by its path.
+
+    >>> chosen_labels([{"tree": {"oak": True, "elm": False}}])
+    ['oak']
+    >>> chosen_labels({"choices": [["tree"], ["tree", "oak"], "shrub"]})
+    ['tree > oak', 'shrub']
+    """
+    if isinstance(answer, dict):
+        if all(isinstance(ticked, bool) for ticked in answer.values()):
+            return [str(option) for option, ticked in answer.items() if ticked]
+        if len(answer) > 1:
+            raise ValueError(
+                f"it holds {listing(answer)} at once. Give each answer its own column."
+            )
+        return chosen_labels(*answer.values())
+    if not isinstance(answer, list):
+        return [str(answer)]
+    paths = []
+    for choice in answer:
+        if isinstance(choice, list):
+            paths.append(" > ".join(map(str, choice)))
+        else:
+            paths += chosen_labels(choice)
+    # A choice that only leads to another is no label.
+    return [path for path in paths if not any(own.startswith(f"{path} > ") for own in paths)]
 
 
 def votes(text: str, items: list[str]) -> tuple[list[str], list[float] | None]:
     """Return the labels of a bracketed cell and, if it is ``{'a': 2, 'b': 1}``, their counts."""
     pairs = [pair for item in items if (pair := _VOTE.fullmatch(item))]
+    # {9:30, 10:15} is a set of times.
     times = any(re.fullmatch(r"\d+:\d+", item) for item in items)
     if "{" not in text or len(pairs) < len(items) or times:
         return items, None
@@ -118,9 +182,10 @@ def split_into(text: str, known: Container[str]) -> list[str] | None:
     gaps = list(_GAP.finditer(text))
     starts = [0, *(gap.end() for gap in gaps)]
     ends = [*(gap.start() for gap in gaps), len(text)]
+    # Word i is text[starts[i] : ends[i]], and rest[i] holds the labels from there to the end.
     rest: dict[int, list[str]] = {len(starts): []}
     for i in reversed(range(len(starts))):
-        for j in reversed(range(i, min(i + 20, len(starts)))):
+        for j in reversed(range(i, min(i + _MOST_WORDS, len(starts)))):
             piece = text[starts[i] : ends[j]]
             if j + 1 in rest and (not piece or fold(unquote(piece)) in known):
                 rest[i] = [piece] * bool(piece) + rest[j + 1]

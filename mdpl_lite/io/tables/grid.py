@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -83,6 +83,14 @@ def _as_json(values: Any) -> str:
     return json.dumps(values, ensure_ascii=False, default=plain) if len(values) else ""
 
 
+class Export(NamedTuple):
+    """The columns of a tool's table that has a row for each answer."""
+
+    item: str
+    worker: str
+    bookkeeping: str  # a pattern for the names of the tool's own columns
+
+
 @dataclass
 class Grid:
     """A rectangular table of text, and what its source declares about the columns."""
@@ -98,6 +106,7 @@ class Grid:
     labels: list[str] = field(default_factory=list)
     index: pd.Index | None = None  # of a DataFrame
     id: str | None = None  # the column that was its index
+    export: Export | None = None
     items: list[list[int]] = field(default_factory=list)  # their rows, if a row is one answer
 
     def __post_init__(self) -> None:

@@ -7,10 +7,11 @@ from ...data.values.dates import is_date
 from ...data.values.numbers import is_missing, parse_number
 from ...data.values.spelling import tidy
 from .boxes import find_boxes
-from .grid import name_key
+from .grid import Rows, name_key
 
 HEADER_DEPTH = 200  # how far down the header is looked for
 _FEW = 20  # more names than a title mentions, or than there are label columns
+_SAMPLE = 50  # rows that show what a column holds
 _SURVEY_MONKEY = {"Response", "Open-Ended Response"}  # under a question with one column
 
 
@@ -39,7 +40,34 @@ def find_header(rows: Sequence[list[str]], wanted: Sequence[str]) -> tuple[int, 
     return 0, 0
 
 
-def continue_header(header: list[str], rows: list[list[str]]) -> tuple[list[str], int]:
+def take_header(rows: Rows, top: int) -> tuple[list[str], list[int]]:
+    """Remove the header in line ``top`` from the rows, with all that belongs to it.
+
+    Returns the columns' names, and the lines of any further headers, which deserve a note.
+    """
+    above = {line: rows.pop(line) for line in list(rows) if line < top}
+    top_row = rows[top]
+    for line, row in list(rows.items()):
+        if row == top_row:  # files joined end to end repeat their header
+            del rows[line]
+    header = list(map(tidy, top_row))
+    upper = next(reversed(above.values()), [])
+    if len(upper) == len(header) and len(filled(upper)) > 1:  # a second header, not a title
+        header = [name or tidy(other) for name, other in zip(header, upper)]
+    sample = list(rows.values())[:_SAMPLE]
+    # R numbers the rows in a column that the header leaves out.
+    if [row[0] for row in sample[:2] if len(row) == len(header) + 1 and row[-1]] == ["1", "2"]:
+        header = ["", *header]
+    # A title needs no note, but a full row above the header does.
+    extras = [line for line, row in above.items() if len(filled(row)) >= len(filled(header))]
+    header, count = _continue_header(header, sample)
+    for line in list(rows)[:count]:
+        extras.append(line)
+        del rows[line]
+    return header, extras
+
+
+def _continue_header(header: list[str], rows: list[list[str]]) -> tuple[list[str], int]:
     """Return the columns' names, and how many of the rows under the header belong to it."""
     for count, row in enumerate(rows[:2], 1):
         if re.match(r"\{.ImportId", filled(row)[0]):  # Qualtrics ends its header with these

@@ -7,46 +7,56 @@ from collections.abc import Sequence
 
 from ...data.values.dates import is_date
 from ...data.values.numbers import parse_number
-from ...data.values.spelling import listing, tidy
+from ...data.values.spelling import listing
 from ..limits import check_cells
 from .grid import Grid, Rows, name_key, no_column
-from .header import continue_header, filled, find_header
+from .header import filled, find_header, take_header
 from .reading import Reading
 
 _RULE = re.compile(r"[\s:+|]*[-=]{2,}[-=\s:+|]*")  # a line that Markdown or a database shell drew
 _TOTAL = re.compile(r"(?i:(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt))\b.{0,20}")
 _AVERAGE = re.compile(r"(?i:mean|average|avg|median|min|max|count|std?|stdev):?")
-_SAMPLE = 50  # rows that show what a column holds
+_SET = re.compile(r"(?<![^\0])(\{[^}]*\}|\[[^]]*\])")  # at the start of a cell, in a joined row
 
 
 def find_table(
     sheet: Rows, wanted: Sequence[str], reading: Reading, before: Reading, notes: list[str]
 ) -> Grid:
     """Return the table whose header holds the wanted names."""
+    # 1. Drop the skipped rows, the blank ones and drawn lines.
     _skip_rows(sheet, reading, before)
-    rows = {n: row for n, row in sheet.items() if not all(map(_RULE.fullmatch, filled(row)))}
-    if not rows:
+    body = {n: row for n, row in sheet.items() if not all(map(_RULE.fullmatch, filled(row)))}
+    if not body:
         raise ValueError("The file is empty.")
-    position, found = find_header(list(rows.values()), wanted)
-    top = list(rows)[position]
-    if reading.header is not None or (before.header and not found):
-        header = reading.header = _names_for(rows[top], reading.header, before)
-        body, extras = rows, list[int]()
-    else:
-        header, body, extras = _under_header(rows, top)
-    if wanted and not found and len(set(map(len, body.values()))) > 1:
-        raise no_column(wanted[0], filled(header))  # before any complaint about the rows
 
-    labels = {j for j, name in enumerate(header) if name_key(name) in map(name_key, reading.labels)}
-    extras += _totals_and_remarks(body, labels, len(filled(header)))
+    # 2. Name the columns. A later file lacks a header if the training file did, and none is found.
+    position, found = find_header(list(body.values()), wanted)
+    top = list(body)[position]
+    extras: list[int] = []  # the lines that are left out with a note
+    if reading.header is not None or (before.header and not found):
+        header = reading.header = _names_for(body[top], reading.header, before)
+    else:
+        header, extras = take_header(body, top)
+    # Uneven rows without any wanted name: the name is the likelier mistake, so report that.
+    if wanted and not found and len(set(map(len, body.values()))) > 1:
+        raise no_column(wanted[0], filled(header))
+
+    # 3. Drop the other rows that are no examples.
+    labels = [j for j, name in enumerate(header) if name_key(name) in map(name_key, reading.labels)]
+    extras += _take_totals_and_remarks(body, labels, len(filled(header)))
     if extras:
-        shown = ", ".join(f"{n} ({_first(rows[n])[:40]!r})" for n in sorted(extras)[:5])
+        shown = ", ".join(f"{n} ({_first(sheet[n])[:40]!r})" for n in sorted(extras)[:5])
         notes.append(
             f"Left out as headers, units, totals or remarks, {len(extras)} in all: row {shown}."
         )
-    for line in extras:
-        body.pop(line, None)
-    return _to_grid(header, body, reading.delimiter, notes)
+
+    # 4. Turn the rows into columns.
+    _even_out(body, header, reading.delimiter, notes)
+    grid = Grid(list(body), notes)
+    for j, (name, cells) in enumerate(zip(header, zip(*body.values()))):
+        if name or filled(cells):
+            grid.add(name or f"Unnamed: {j}", cells)
+    return grid
 
 
 def _first(row: list[str]) -> str:
@@ -63,7 +73,7 @@ def _skip_rows(sheet: Rows, reading: Reading, before: Reading) -> None:
 
 
 def _names_for(row: list[str], given: list[str] | None, before: Reading) -> list[str]:
-    """Name the columns of a file without a header."""
+    """Name the columns of a file without a header. A later file may lack the label columns."""
     names = given or before.header or [f"column {j + 1}" for j in range(len(row))]
     if not given and len(row) < len(names):
         names = [name for name in names if name not in before.labels]
@@ -72,60 +82,46 @@ def _names_for(row: list[str], given: list[str] | None, before: Reading) -> list
     return names
 
 
-def _under_header(rows: Rows, top: int) -> tuple[list[str], Rows, list[int]]:
-    """Return the columns' names, the rows under them, and the lines of any further headers."""
-    header = list(map(tidy, rows[top]))
-    above = [line for line in rows if line < top]
-    upper = rows[above[-1]] if above else []
-    if len(upper) == len(header) and len(filled(upper)) > 1:  # a second header, not a title
-        header = [name or tidy(other) for name, other in zip(header, upper)]
-    # Files joined end to end repeat their header.
-    body = {line: row for line, row in rows.items() if line > top and row != rows[top]}
-    sample = list(body.values())[:_SAMPLE]
-    # R numbers the rows in a column that the header leaves out.
-    if [row[0] for row in sample[:2] if len(row) == len(header) + 1 and row[-1]] == ["1", "2"]:
-        header = ["", *header]
-    # A title needs no note, but a full row above the header does.
-    extras = [line for line in above if len(filled(rows[line])) >= len(filled(header))]
-    header, count = continue_header(header, sample)
-    for line in list(body)[:count]:
-        extras.append(line)
-        del body[line]
-    return header, body, extras
-
-
-def _totals_and_remarks(body: Rows, labels: set[int], width: int) -> list[int]:
-    """Find the rows under the header that are no examples. ``labels`` are the label columns."""
+def _take_totals_and_remarks(body: Rows, labels: list[int], width: int) -> list[int]:
+    """Remove such rows from the body, and return their lines. ``labels`` are column positions."""
     labelled = {n for n, row in body.items() if any(row[j].strip() for j in labels if j < len(row))}
     # "Total" or "Average" is a category if it also begins a labelled row.
     categories = {_first(body[line]) for line in labelled}
     starts = Counter(map(_first, body.values()))
-    extras: list[int] = []
-    at_foot = True
-    for line in reversed(body):
-        first, *others = filled(body[line])
-        is_total = _TOTAL.fullmatch(first)
-        if (is_total or (at_foot and _AVERAGE.fullmatch(first))) and all(map(parse_number, others)):
+    extras = []
+    at_foot = True  # no example comes after this row
+    for line, row in reversed(list(body.items())):
+        first, *others = filled(row)
+        says_total = _TOTAL.fullmatch(first)
+        says_summary = says_total or (at_foot and _AVERAGE.fullmatch(first))
+        if says_summary and all(map(parse_number, others)):
             # The last total may have a number under the labels too, but "Max" may be a dog.
-            is_last_total = is_total and at_foot and starts[first] == 1
-            extra = is_last_total or (labels and first not in categories)
-        elif line in labelled:
-            extra = False
+            is_last_total = says_total and at_foot and starts[first] == 1
+            is_extra = is_last_total or (labels and first not in categories)
         else:
-            alone = len(body[line]) == 1 or (at_foot and not others)
-            sentence = width > 2 and " " in first and not (is_date(first) or parse_number(first))
-            extra = first.startswith("# ") or (alone and (sentence or first.startswith("#")))
-        if extra:
+            stands_alone = len(row) == 1 or (at_foot and not others)
+            is_remark = first.startswith("# ") or (stands_alone and _is_footnote(first, width))
+            is_extra = is_remark and line not in labelled
+        if is_extra:
             extras.append(line)
+            del body[line]
         else:
             at_foot = False
     return extras
 
 
-def _to_grid(header: list[str], body: Rows, delimiter: str, notes: list[str]) -> Grid:
-    """Give every row the same length, and turn the rows into columns."""
+def _is_footnote(text: str, width: int) -> bool:
+    """Judge a row's only cell. With two columns, a sentence may be an unlabelled example."""
+    if text.startswith("#"):
+        return True
+    return width > 2 and " " in text and not is_date(text) and not parse_number(text)
+
+
+def _even_out(body: Rows, header: list[str], delimiter: str, notes: list[str]) -> None:
+    """Give every row as many cells as the header has."""
     width = len(header)
     check_cells(width * len(body))
+    # Columns that every row leaves out are plainly blank, and need no note.
     longest = max(map(len, body.values()), default=width)
     if short := [line for line, row in body.items() if any(header[len(row) : longest])]:
         notes.append(
@@ -134,7 +130,9 @@ def _to_grid(header: list[str], body: Rows, delimiter: str, notes: list[str]) ->
         )
     for line, row in body.items():
         if len(row) > width:
-            row[:] = _rejoin_sets(row, delimiter)
+            # A set such as {a, b} may have been typed without quotation marks.
+            joined = "\0".join(row)  # no cell holds a zero byte
+            row[:] = _SET.sub(lambda own: own[0].replace("\0", delimiter), joined).split("\0")
         if filled(row[width:]):
             raise ValueError(
                 f"Row {line} has {len(row)} cells, but the header has {width}. Put quotation "
@@ -142,15 +140,3 @@ def _to_grid(header: list[str], body: Rows, delimiter: str, notes: list[str]) ->
                 "another mark separates the cells, pass delimiter=."
             )
         row[width:] = [""] * (width - len(row))
-    grid = Grid(list(body), notes)
-    for j, (name, cells) in enumerate(zip(header, zip(*body.values()))):
-        if name or filled(cells):
-            grid.add(name or f"Unnamed: {j}", cells)
-    return grid
-
-
-def _rejoin_sets(row: list[str], delimiter: str) -> list[str]:
-    """Mend a row in which a set such as {a, b} was typed without quotation marks."""
-    cells = "\0".join(row)  # no cell holds a zero byte
-    sets = r"(?<![^\0])(\{[^}]*\}|\[[^]]*\])"
-    return re.sub(sets, lambda found: found[0].replace("\0", delimiter), cells).split("\0")

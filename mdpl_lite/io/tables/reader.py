@@ -9,22 +9,21 @@ import pandas as pd
 
 from ...candidates.shapes import column_names, foreign_columns
 from ...candidates.votes import tally
-from ...common.arguments import check_choice, suggest, warn
+from ...common.arguments import warn
 from ...data.values.spelling import listing, tidy
 from .answers import find_items, find_raters
 from .boxes import join_boxes
 from .columns import read_features, read_features_like
-from .exports import blank_rejected, without_copies
+from .exports import adapt_export
 from .files import read_grid
 from .frames import spread_vectors
 from .grid import Grid
 from .identifiers import named_like_id, read_groups, read_index, recurring_id
 from .labels import read_labels
+from .options import check_options, declare_labels, settle_roles, strings
 from .reading import DimensionReading, Reading, recall
 from .table import Table
 from .words import LabelColumn
-
-_TYPES = ("number", "category", "text", "date", "time", "ignore")
 
 
 def read_table(
@@ -134,39 +133,50 @@ def read_table(
     """
     source, title = _open(path)
     types, classes, aliases = types or {}, classes or {}, aliases or {}
-    _check_options(types, classes, aliases, decimal)
+    check_options(types, classes, aliases, decimal)
+    # Every step records what it decides in ``reading``. ``before`` is the training file's record.
     before = Reading() if like is None else recall(like)
+    names = strings(labels)
     reading = Reading(
-        labels=dict.fromkeys(_strings(labels), DimensionReading()),
+        labels=dict.fromkeys(names, DimensionReading()),
         id=id,
         group=group or None,
         item=item,
         worker=worker,
-        unknown=_strings(unknown) or before.unknown,
+        unknown=strings(unknown) or before.unknown,
         decimal=decimal,
         dayfirst=dayfirst,
         delimiter=delimiter or "",
         encoding=encoding,
         sheet=None if sheet is None else str(sheet),
-        header=None if header is True else _strings(header or ()),
+        header=None if header is True else strings(header or ()),
         skip=list(range(1, skip + 1)) if isinstance(skip, int) else list(map(int, skip)),
     )
     try:
+        # 1. Read the file as named columns of text.
         grid = read_grid(source, [*reading.labels, *before.features], reading, before)
         if (skip or header is not True) and not (reading.delimiter or reading.sheet):
             raise ValueError("skip= and header= apply only to delimited text and workbooks.")
-        names = list(reading.labels)
         if not before and not (names := names or grid.labels):
             raise ValueError("Name the label columns in labels=, or pass like= for new rows.")
         # What the caller does not say about a label column is as in the training file.
         reading.labels = {name: before.labels.get(name, DimensionReading()) for name in names}
-        closed = _declare(grid, reading, classes, _strings(ordinal), aliases, separator)
+        closed = declare_labels(grid, reading, classes, strings(ordinal), aliases, separator)
+
+        # 2. Undo the layouts of survey and labelling tools, so that each label is one column.
         for name, dimension in reading.labels.items():
             join_boxes(grid, name, dimension.classes)
-        grid = without_copies(grid)
-        X, ids = _read_X(grid, types, reading, before, getattr(like, "X", None))
+        label_columns = list(map(grid.require, reading.labels))
+        grid = adapt_export(grid, label_columns)
+
+        # 3. Make X, with its index and groups.
+        settle_roles(grid, label_columns, reading, before)
+        X, ids = _read_X(grid, label_columns, types, reading, before, getattr(like, "X", None))
         table = _name_rows(X, grid, ids, reading, find_group=group is None and not before)
-        _add_labels(table, grid, closed, reading)
+
+        # 4. Make S.
+        if names:
+            _add_labels(table, grid, closed, reading)
     except ValueError as error:
         raise ValueError(f"Cannot read {title}. {error}") from error.__cause__
     table.reading = reading.to_dict()
@@ -184,56 +194,16 @@ def _open(path: Any) -> tuple[Path | pd.DataFrame, str]:
     return frame, "the DataFrame"
 
 
-def _strings(values: Sequence[Any] | str) -> list[str]:
-    return [str(values)] if isinstance(values, str | int) else list(map(str, values))
-
-
-def _check_options(types: Any, classes: Any, aliases: Any, decimal: Any) -> None:
-    check_choice("decimal=", decimal, (None, ".", ","))
-    if not all(isinstance(option, Mapping) for option in (types, classes, aliases)):
-        raise TypeError("types=, classes= and aliases= must be dicts, with columns as their keys.")
-    for kind in types.values():
-        check_choice("Each type in types=", kind, _TYPES)
-    for name, own in classes.items():
-        if isinstance(own, str):
-            raise TypeError(f"The classes of {name!r} must be a list of labels.")
-    for name, own in aliases.items():
-        if not isinstance(own, Mapping) or not all(map(_strings, own.values())):
-            raise ValueError(f"aliases= must map each word of {name!r} to a list of labels.")
-
-
-def _declare(
-    grid: Grid, reading: Reading, classes: Any, ordinal: list[str], aliases: Any, separator: Any
-) -> list[str]:
-    """Record what the caller or the table says about the labels. Return those with set classes."""
-    names = reading.labels
-    marks = separator if isinstance(separator, Mapping) else dict.fromkeys(names, separator)
-    for name in [*classes, *ordinal, *aliases, *marks]:
-        if name in names:
-            continue
-        if name not in classes or name not in ordinal:
-            raise ValueError(f"{name!r} is not among labels=.{suggest(str(name), names)}")
-        grid.orders[grid.require(name)] = list(classes[name])  # an ordered feature
-    declared = {**grid.classes, **grid.orders, **classes}
-    for name, dimension in reading.labels.items():
-        if name in declared:
-            dimension.classes, dimension.declared = list(declared[name]), True
-        dimension.ordered |= name in ordinal or name in grid.orders
-        dimension.separator = marks.get(name) or dimension.separator
-        for word, labels in aliases.get(name, {}).items():
-            dimension.aliases[str(word)] = _strings(labels)
-    return list(declared)
-
-
 def _read_X(
-    grid: Grid, types: Any, reading: Reading, before: Reading, training: pd.DataFrame | None
+    grid: Grid, labels: list[str], types: Any, reading: Reading, before: Reading, training: Any
 ) -> tuple[pd.DataFrame, list[str]]:
     """Return the features, with a row for each item, and the columns that look like ids."""
-    taken = _settle_roles(grid, reading, before)
-    chosen = dict.fromkeys(grid.orders, "category")
+    taken = {*labels, reading.group}  # the columns that are no features
+    chosen = dict.fromkeys(grid.orders, "category")  # the types that are not to be guessed
     chosen |= {grid.require(name): kind for name, kind in types.items()}
     spread_vectors(grid, kept={*taken, *chosen, *before.features})
     free = [name for name in grid.columns if name not in taken and name not in chosen]
+    # A later file is searched for items only if the training file had workers.
     if reading.item is not False and (not before or before.worker or reading.item):
         taken.update(find_items(grid, free, reading))
     if before:
@@ -241,24 +211,6 @@ def _read_X(
     if not reading.item:
         taken.update(find_raters(grid, free))
     return read_features(grid, {*taken, reading.id}, chosen, reading)
-
-
-def _settle_roles(grid: Grid, reading: Reading, before: Reading) -> set[str | None]:
-    """Find the caller's id, group and item columns, or else the training file's.
-
-    Returns the columns of the labels and the group.
-    """
-    reading.id = grid.require(reading.id) if reading.id else grid.find(before.id or grid.id)
-    reading.group = grid.require(reading.group) if reading.group else grid.find(before.group)
-    if reading.item is None:
-        reading.item = grid.find(before.item) if isinstance(before.item, str) else before.item
-    if reading.item:
-        reading.worker = reading.worker or grid.find(before.worker)
-    labels = list(map(grid.require, reading.labels))
-    if len({*labels} - {reading.id, reading.group}) < len(labels):
-        raise ValueError(f"A column is named twice among labels, id and group: {listing(labels)}.")
-    blank_rejected(grid, labels)
-    return {*labels, reading.group}
 
 
 def _name_rows(
@@ -286,8 +238,6 @@ def _name_rows(
 
 def _add_labels(table: Table, grid: Grid, closed: list[str], reading: Reading) -> None:
     """Read a label from every row, and count those of one item as votes."""
-    if not reading.labels:
-        return
     decimal_comma = reading.decimal == "," or (not reading.decimal and reading.delimiter == ";")
     workers = list(map(tidy, grid.columns.get(reading.worker or "", [""] * len(grid.lines))))
     S, table.classes, orders = {}, {}, {}

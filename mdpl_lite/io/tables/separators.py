@@ -3,6 +3,9 @@
 One cell cannot say: ``Black/White`` may be one coat or two. Its column usually can, since a class
 also stands alone, or comes first in one list and later in another, and half of a name does neither.
 Every mark is judged by that evidence. Without it a cell stays whole, and ``doubts`` says so.
+
+A *piece* is what the cuts so far have left of a cell. A mark would cut it into *parts*, which are
+compared by their *keys*, so that spelling does not matter.
 """
 
 import re
@@ -22,50 +25,53 @@ def cut_at_marks(column: LabelColumn) -> None:
     signs = map(str.strip, MARK.findall(" ".join(column.counts)))
     # Python takes the vowel signs of Hindi and Thai for no part of a word.
     others = {sign for sign in signs if not unicodedata.category(sign).startswith("M")}
-    _complete_names(column)
-    for mark in [*USUAL_MARKS, *sorted(others - set(USUAL_MARKS))]:
-        lists = {piece: split(piece, mark) for piece in column.counts}
-        lists = {
-            own: parts for own, parts in lists.items() if parts[1:] and not column.is_whole(own)
-        }
+    if column.separator != "|":
+        _complete_names(column)
+    for mark in [*USUAL_MARKS, *sorted(others.difference(USUAL_MARKS))]:
+        lists = {}
+        for piece in column.counts:
+            parts = split(piece, mark)
+            if len(parts) > 1 and not column.is_whole(piece):
+                lists[piece] = parts
         if lists:
             _cut(column, mark, lists)
 
 
 def _cut(column: LabelColumn, mark: str, lists: dict[str, list[str]]) -> None:
-    """Split these pieces into their parts, if the parts behave as classes."""
-    keys = {piece: tuple(map(_key, parts)) for piece, parts in lists.items()}
+    """Replace these pieces by their parts, if the parts behave as classes."""
+    keys = {tuple(map(_key, parts)) for parts in lists.values()}
     alone = {_key(piece) for piece in column.counts if piece not in lists} | column.whole
-    moving = {own[0] for own in keys.values()} & {key for own in keys.values() for key in own[1:]}
-    if not moving and not any(_are_classes(own, alone) for own in keys.values()):
+    moving = {own[0] for own in keys} & {key for own in keys for key in own[1:]}
+    if not moving and not any(all(_is_class(key, alone) for key in own) for own in keys):
         return
     # Where sets are written with bars or brackets, a lone pair such as Black/White is a name.
-    if (
-        mark == "/"
-        and len(set(keys.values())) == 1
-        and column.marks
-        and column.marks <= {"|", "[]"}
-    ):
+    if mark == "/" and len(keys) == 1 and column.marks and column.marks <= {"|", "[]"}:
         return
 
+    # The neighbours of each part, where "" is the start or the end of a list.
     after, before = defaultdict(set), defaultdict(set)
-    for own in keys.values():
+    for own in keys:
         for left, right in pairwise(["", *own, ""]):
             after[left].add(right)
             before[right].add(left)
+    # "Coal" changes places, but only as half of a name, if "Marsh Tit" always follows it.
+    classes = alone | {key for key in moving if len(after[key]) > 1}
+
     labels, doubtful = {}, []
     for piece, parts in lists.items():
-        own_labels = parts[:1]
-        for (left, right), part in zip(pairwise(keys[piece]), parts[1:]):
+        names = parts[:1]
+        for previous, part in pairwise(parts):
+            left, right = _key(previous), _key(part)
             # Parts that are never apart are one name, as in "Oak, beech, or other hardwood".
             if after[left] == {right} and before[right] == {left} and not alone & {left, right}:
-                span = re.search(rf"{re.escape(own_labels[-1])}.*?{re.escape(part)}", piece, re.S)
-                own_labels[-1] = span[0] if span else own_labels[-1] + mark + part
+                both = rf"(?s){re.escape(names[-1])}.*?{re.escape(part)}"
+                names[-1] = re.findall(both, piece)[0]
             else:
-                own_labels.append(_without_or(part))
-        labels[piece] = own_labels
-        is_usual = mark in USUAL_MARKS and _are_classes(keys[piece], alone | moving)
-        if len(own_labels) == len(parts) and not is_usual:
+                names.append(_without_or(part))
+        labels[piece] = names
+        # A name that still holds the mark gets its note from ``doubts``.
+        cut_off = [_key(name) for name in names if split(name, mark) == [name]]
+        if any(mark not in USUAL_MARKS or not _is_class(key, classes) for key in cut_off):
             doubtful.append(piece)
     column.replace(labels)
     column.marks.add(mark)
@@ -77,13 +83,13 @@ def _cut(column: LabelColumn, mark: str, lists: dict[str, list[str]]) -> None:
         )
 
 
-def _are_classes(keys: tuple[str, ...], classes: set[str]) -> bool:
+def _is_class(key: str, classes: set[str]) -> bool:
     """A part may itself be a list with another mark, as in "a, b or c"."""
-    return all(key in classes or split_into(key, classes) for key in keys)
+    return key in classes or bool(split_into(key, classes))
 
 
-def _key(piece: str) -> str:
-    return fold(unquote(_without_or(piece)))
+def _key(part: str) -> str:
+    return fold(unquote(_without_or(part)))
 
 
 def _without_or(part: str) -> str:
@@ -92,17 +98,23 @@ def _without_or(part: str) -> str:
 
 def _complete_names(column: LabelColumn) -> None:
     """Read Coal/Marsh Tit and Larus fuscus/marinus as two names, if that gives a known one."""
-    alone = set(map(fold, [*column.counts, *column.given]))
+    given = set(map(fold, column.given))
+    alone = given.union(map(fold, column.counts))
     completed = {}
     for piece in column.counts:
-        parts = split(piece, "/")
-        if not parts[1:] or fold(piece) in map(fold, column.given) or column.separator == "|":
+        if fold(piece) in given:
             continue
-        start, end = parts[0].split()[:-1], parts[-1].split()[1:]
-        endings = [" ".join([part, *end]) for part in parts[:-1]] + parts[-1:]
-        beginnings = parts[:1] + [" ".join([*start, part]) for part in parts[1:]]
-        for names in (endings, beginnings):
-            if any(fold(new) in alone and fold(old) not in alone for new, old in zip(names, parts)):
+        parts = split(piece, "/")
+        # A part that never stands alone borrows the end of the next name, or the previous's start.
+        by_ending, by_start = parts.copy(), parts.copy()
+        for i in reversed(range(len(parts) - 1)):
+            if fold(parts[i]) not in alone:
+                by_ending[i] = " ".join([parts[i], *by_ending[i + 1].split()[1:]])
+        for i in range(1, len(parts)):
+            if fold(parts[i]) not in alone:
+                by_start[i] = " ".join([*by_start[i - 1].split()[:-1], parts[i]])
+        for names in (by_ending, by_start):
+            if any(fold(name) in alone for name in names if name not in parts):
                 completed[piece] = names
     if completed:
         column.note(f"{listing(completed)} was read as several names that share a word.")

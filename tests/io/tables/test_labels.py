@@ -155,6 +155,8 @@ def test_guesses_are_announced(read_columns, read):
         (["2.5", "2.50"], "kept apart"),
         (["oak"] * 5, "every labelled row is 'oak'"),
         (["a, b", "a", "b", "a, c"], "never stands alone"),
+        (["Coal/Marsh Tit/Wren", "Wren/Coal/Marsh Tit", "Marsh Tit", "Wren"], "never stands alone"),
+        (["Coal/Wren/B/W", "Wren", "Jay", "Wren/Jay"], "'Coal/Wren/B/W' was split"),
     ],
 )
 def test_doubtful_labels_are_announced(read_columns, read, column, said):
@@ -270,6 +272,8 @@ OPTION = "Oak, beech, or other hardwood"
         ([f"Pine, {OPTION}", f"{OPTION}, Palm", OPTION, "Pine", "Palm"], {"Pine", OPTION}),
         (["Pine;a; b", "a; b", "a; b", "Pine", "Pine;Palm", "Palm"], {"Pine", "a; b"}),
         (["Coal/Marsh Tit", "Coal Tit", "Wren"], {"Coal Tit", "Marsh Tit"}),
+        (["Coal/Marsh Tit/Wren", "Coal Tit", "Wren"], {"Coal Tit", "Marsh Tit", "Wren"}),
+        (["Wren/Coal/Marsh Tit", "Coal Tit", "Wren"], {"Coal Tit", "Marsh Tit", "Wren"}),
         (["Larus fuscus/marinus", "Larus marinus"], {"Larus fuscus", "Larus marinus"}),
         (["Wren/Marsh Tit", "Wren", "Marsh Tit"], {"Wren", "Marsh Tit"}),
     ],
