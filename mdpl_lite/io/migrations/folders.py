@@ -7,9 +7,7 @@ import joblib
 
 from ...common.arguments import warn
 from ...trust.calibration import Calibration
-from ..results.folder import FORMAT, RECORD, SETTINGS, check_format, checksum
-from ..results.writing import read_json
-from ..saved.files import naming
+from ..saved.records import RECORD, SETTINGS, check_format, checksum, naming, read_json
 from ..saved.sets import SavedSets
 from ..tables.reading import minimal_reading
 from .conversion import convert
@@ -28,7 +26,7 @@ def load_released(path: Path, allow_pickle: bool) -> Any:
     is_in_folder = path.name == PICKLE
     record = _optional(path.with_name(RECORD)) if is_in_folder else {}
     if record:
-        check_format(record, path.with_name(RECORD), FORMAT)
+        check_format(record, path.with_name(RECORD))
         if record["format"] > 2:
             raise FileNotFoundError(f"There is no model/model.json in {path.parent}.")
     try:
@@ -39,8 +37,10 @@ def load_released(path: Path, allow_pickle: bool) -> Any:
             raise
         with naming(path, f"It was saved with {record.get('versions', 'unknown versions')}."):
             model = joblib.load(path)
-    if is_in_folder:
-        _add_companions(model, path.parent, record)
+    if record.get("format") == 1:
+        _add_format_1(model, path.parent, record)
+    elif is_in_folder:
+        _add_format_2(model, path.parent, record)
     return model
 
 
@@ -51,26 +51,32 @@ def _read(path: Path, record: dict[str, Any]) -> Any:
     return content
 
 
-def _add_companions(model: Any, home: Path, record: dict[str, Any]) -> None:
+def _add_format_1(model: Any, home: Path, record: dict[str, Any]) -> None:
+    """Make a reading from the record. The model itself matches the categories' spellings."""
     settings, findings = _optional(home / SETTINGS), record.get("findings", {})
-    if record.get("format") != 1:
-        if (home / _READING).exists():
-            model.reading_ = read_json(home / _READING)
-        if (home / _CALIBRATION).exists():
-            with naming(home / _CALIBRATION):
-                held_out = _read(home / _CALIBRATION, record)
-                tested = convert(held_out["model"])
-                probabilities = tested.predict_proba(held_out["X"])
-            scores = Calibration.from_probabilities(probabilities, tested.classes_, held_out["S"])
-            options = settings.get("set_options", {})
-            model.calibration_ = SavedSets(scores, settings.get("coverage"), options, tested)
-    elif "features" in findings and not hasattr(model, "reading_"):
-        # Format 1 has no reading.json. The model itself matches the categories' spellings.
-        roles = settings.get("id"), settings.get("group")
-        model.reading_ = minimal_reading(findings["features"], *roles, findings.get("classes"))
-        for name, value in (settings.get("options") or {}).items():
-            if name in ("decimal", "dayfirst"):
-                model.reading_[name] = value
+    if "features" not in findings or hasattr(model, "reading_"):
+        return
+    model.reading_ = minimal_reading(
+        findings["features"], settings.get("id"), settings.get("group"), findings.get("classes")
+    )
+    for name, value in (settings.get("options") or {}).items():
+        if name in ("decimal", "dayfirst"):
+            model.reading_[name] = value
+
+
+def _add_format_2(model: Any, home: Path, record: dict[str, Any]) -> None:
+    """Add the reading, and score the held-out rows by the model that was tested on them."""
+    if (home / _READING).exists():
+        model.reading_ = read_json(home / _READING)
+    if (path := home / _CALIBRATION).exists():
+        with naming(path):
+            held_out = _read(path, record)
+            tested = convert(held_out["model"])
+            probabilities = tested.predict_proba(held_out["X"])
+        scores = Calibration.from_probabilities(probabilities, tested.classes_, held_out["S"])
+        settings = _optional(home / SETTINGS)
+        options = settings.get("set_options", {})
+        model.calibration_ = SavedSets(scores, settings.get("coverage"), options, tested)
 
 
 def _optional(path: Path) -> dict[str, Any]:

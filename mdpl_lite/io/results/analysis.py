@@ -14,21 +14,22 @@ from ...learners.auto import AutoMDPL
 from ...learners.pipelines import unwrap
 from ...metrics import hamming_accuracy
 from ...trust.calibration import Calibration
+from ..saved.records import RECORD, SETTINGS
+from ..saved.sets import SavedSets
 from . import cautions, page
 from .assessment import Assessment
 from .checks import Sheets
 from .description import describe_features, describe_sets
 from .fitting import Examples, make_learner
-from .folder import RECORD, SETTINGS, ResultsFolder, Writer
+from .folder import ResultsFolder, Writer
 from .inputs import noting, read_data, read_rows
-from .model import MODEL, SavedSets, save_model
+from .model import MODEL, save_model
 from .scoring import Scores, score, stacked
 from .settings import AnalysisSettings
 from .split import split_rows
 from .tables import DIGITS, judge_cells, labels_table, predictions_table
 from .writing import write_csv, write_json
 
-_SHEET = "to-check.csv"
 _FIXED_NAMES = ("labels.csv", "predictions.csv", MODEL, SETTINGS, RECORD)
 
 
@@ -140,8 +141,7 @@ class Analysis(AnalysisSettings):
     def predictions(self) -> pd.DataFrame:
         """The table of ``predictions.csv``: for ``new_rows``, or else for the table's own rows."""
         with noting(self.notes):
-            sets = self._prediction_sets.predict(self.model, self._new.X)
-            return predictions_table(self.model, self._new, sets)
+            return predictions_table(self.model, self._new, self._prediction_sets)
 
     @property
     def sheet(self) -> pd.DataFrame:
@@ -152,7 +152,7 @@ class Analysis(AnalysisSettings):
     def compare(self, truth: pd.DataFrame) -> pd.Series:
         """Each dimension's accuracy on the held-out rows, given true labels for all the rows."""
         held = truth.iloc[self._examples.split.tested]
-        predicted = dict(zip(self.dimensions.index, self._test.predicted["model"].T))
+        predicted = self._test.predicted["model"]
         return pd.Series(
             {name: hamming_accuracy(held[name], predicted[name]) for name in predicted}
         )
@@ -168,15 +168,15 @@ class Analysis(AnalysisSettings):
         A ``learner`` of your own can only be pickled, so it is left out unless ``allow_pickle``.
         """
         folder = self._folder
-        tables = {
-            folder.free_name(f"{name}.csv"): own.round(DIGITS) for name, own in self.tables.items()
-        }
-        tables |= {"labels.csv": self.cleaned, "predictions.csv": self.predictions}
+        tables = {"labels.csv": self.cleaned, "predictions.csv": self.predictions}
+        for name, table in self.tables.items():
+            tables[folder.free_name(f"{name}.csv")] = table.round(DIGITS)
         if self.checked:  # typed by hand, so they are the one input that is worth a copy
             tables[folder.free_name("checks-used.csv")] = self.sheet.dropna(subset="true label")
-        sheet = folder.free_name(_SHEET)
+        sheet = folder.free_name("to-check.csv")
         if to_check := len(self.sheet) - len(self._answered):
             tables[sheet] = self.sheet
+
         writers: dict[str, Writer] = {name: partial(write_csv, own) for name, own in tables.items()}
         writers[SETTINGS] = partial(write_json, self.parameters())
         if allow_pickle or isinstance(self.model, AutoMDPL):
@@ -198,9 +198,8 @@ class Analysis(AnalysisSettings):
             no_evidence=cautions.NO_EVIDENCE,
         )
         writers[report] = lambda path: path.write_text(html, encoding="utf-8", errors="replace")
-        folder.write(writers, {"findings": self._findings()})
-        if folder.moved_to:
-            warn(f"The folder held earlier results. They have moved to {folder.moved_to}.")
+        if moved_to := folder.write(writers, self._findings()):
+            warn(f"The folder held earlier results. They have moved to {moved_to}.")
         return folder.path / report
 
     @cached_property

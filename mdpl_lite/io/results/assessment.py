@@ -9,7 +9,6 @@ from scipy import stats
 from ...common.arrays import Array
 from ...trust.accuracy import estimate_accuracy
 from ...trust.recall import estimate_recall
-from .checks import OTHER
 from .fitting import BASELINE_ROWS, Examples, make_baselines
 from .settings import FEWEST_CHECKS, AnalysisSettings
 
@@ -30,36 +29,42 @@ class Assessment:
     """
 
     def __init__(self, examples: Examples, template: Any, settings: AnalysisSettings) -> None:
-        self.settings, self.split, rows = settings, examples.split, examples.split.tested
-        self.sets = sets = examples.sets.take(rows)
-        self.truth, self.units = examples.truth[rows], self.split.units[rows]
+        self.settings = settings
+        self.split = examples.split
+        rows = self.split.tested
+        self.sets = examples.sets.take(rows)
+        self.truth = examples.truth[rows]
+        self.units = self.split.units[rows]
 
-        labels, self.probabilities = examples.cross_predict(template)
-        self.predicted = {"model": labels}
-        """n x d labels from each predictor."""
+        predicted, self.probabilities = examples.cross_predict(template)
+        self.predicted = {"model": predicted}
+        """A table of labels from each predictor."""
         for who, baseline in make_baselines(settings, examples).items():
             self.predicted[who] = examples.cross_predict(baseline, BASELINE_ROWS)[0]
 
-        # A checked label may be none of the classes.
-        classes = [
-            np.append(own.astype(object), [OTHER] * (OTHER in set(answers) - set(own)))
-            for own, answers in zip(sets.classes, self.truth.T)
+        self.labels = [
+            pd.unique(np.append(classes.astype(object), checked[pd.notna(checked)]))
+            for classes, checked in zip(self.sets.classes, self.truth.T)
         ]
-        options: Any = {"groups": self.units, "sets_hold_truth": settings.sets_hold_truth}
-        unchecked: Any = estimate_accuracy(sets, labels, **options)
+        """Each dimension's classes, and then "(other)" if some checked label is none of them."""
+
+        sets = self.sets
+        options: Any = {"sets_hold_truth": settings.sets_hold_truth}
+        unchecked: Any = estimate_accuracy(sets, predicted, groups=self.units, **options)
         self.measured: Any = None
         """The result of ``estimate_accuracy`` with the checks, unless they are too few."""
         if pd.notna(self.truth).sum() >= FEWEST_CHECKS:
-            sets, options["checked"] = sets.over(classes), self.truth
-            self.measured = estimate_accuracy(sets, labels, **options)
+            sets = sets.over(self.labels)
+            options["checked"] = self.truth
+            self.measured = estimate_accuracy(sets, predicted, groups=self.units, **options)
         # The sheet draws single cells, and recall is of these rows only, so groups do not matter.
-        self.recall = estimate_recall(sets, labels, **options | {"groups": None})
+        self.recall = estimate_recall(sets, predicted, **options)
         self.overall = _figures(unchecked, self.measured)
-        scores = {
-            name: self._compare(j)
-            | _figures(own, self.measured and self.measured.by_dimension[name])
-            for j, (name, own) in enumerate(unchecked.by_dimension.items())
-        }
+
+        scores = {}
+        for j, name in enumerate(sets.names):
+            measured = self.measured and self.measured.by_dimension[name]
+            scores[name] = self._compare(j) | _figures(unchecked.by_dimension[name], measured)
         self.scores = pd.DataFrame.from_dict(scores, orient="index")
         """Each dimension's accuracy, and the model's agreement beside the baselines'."""
         if self.split.separates_copies:
@@ -67,9 +72,10 @@ class Assessment:
 
     def codes(self, j: int) -> dict[str, Array]:
         """Each predictor's answers in dimension j, as positions among its classes."""
-        return {who: self.sets.positions(j, own[:, j]) for who, own in self.predicted.items()}
+        return {who: self.sets.positions(j, own.iloc[:, j]) for who, own in self.predicted.items()}
 
     def _compare(self, j: int) -> dict[str, Any]:
+        """Each predictor's agreement with the cells of dimension j, and the verdicts."""
         sets, codes = self.sets, self.codes(j)
         # n x k: an answer's share of the cell's votes, or else whether it is a candidate.
         agreement = np.where(sets.voted[:, [j]], sets.shares[j], sets.weights[j])
@@ -106,6 +112,7 @@ def _verdict(gains: pd.Series, losses: pd.Series) -> str:
 
 
 def _figures(unchecked: Any, measured: Any) -> dict[str, Any]:
+    """The columns of ``accuracy.csv`` that come from the sets, and from any checks."""
     bounds = np.array([unchecked.lower, unchecked.upper])
     interval = bounds + _WIDENING * (unchecked.interval - bounds)
     values = [*bounds, unchecked.estimate, *interval.clip(0, 1)]

@@ -24,11 +24,11 @@ _MOST_DISPLACED = 0.1
 
 def about_model(model: Any, test: Assessment) -> Iterator[str]:
     """What the model has not learned, or may have learned wrongly."""
-    for j, (name, verdict) in enumerate(test.scores["verdict"].items()):
-        said = set(test.predicted["model"][:, j])
+    for (name, verdict), classes in zip(test.scores["verdict"].items(), test.sets.classes):
+        said = set(test.predicted["model"][name])
         if verdict != "better":
             yield f"{name}: {NO_EVIDENCE}"
-        elif missed := [f"“{label}”" for label in test.sets.classes[j] if label not in said]:
+        elif missed := [f"“{label}”" for label in classes if label not in said]:
             yield f"{name}: in the test, the model never answered {some(missed)}."
     learner = unwrap(model)[1]
     if sources := getattr(learner, "sets_from_", None):

@@ -6,10 +6,11 @@ Windows-1252. So each line carries a key of plain letters and digits, and is mat
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,13 @@ _SEVERAL_SHEETS = (
     "Several of its sheets may hold answers. Put them on one sheet, or save each as a file and "
     "give the list of files as checked."
 )
+
+
+class _Answer(NamedTuple):
+    line: int
+    cell: tuple[Any, Any]
+    """Its row and dimension, each None if it was not found."""
+    text: str
 
 
 class Sheets:
@@ -77,28 +85,15 @@ class Sheets:
     def read(self, source: Any, truth: Array) -> None:
         """Add to ``truth`` the answers in a sheet, or in a table with some label columns."""
         title = source.name if isinstance(source, Path) else "the DataFrame"
-        finders = [_finder({*own, OTHER}) for own in self.classes]
-        undecided, unplaced = 0, []
         try:
-            answers = [answer for answer in self._answers(source) if tidy(answer[-1])]
-            for line, row, j, text in answers:
-                if row is None or j is None:
-                    unplaced.append(line)
-                elif (label := finders[j](text)) is not None:
-                    if truth[row, j] not in (None, label):
-                        raise ValueError(
-                            f"Row {line} says {label!r}, and another {truth[row, j]!r}."
-                        )
-                    truth[row, j] = label
-                elif tidy(text).strip("? ") in NOTHING:
-                    undecided += 1
-                else:
-                    raise _no_class(line, text, self.classes[j])
+            answers = [answer for answer in self._answers(source) if tidy(answer.text)]
+            unplaced = [answer.line for answer in answers if None in answer.cell]
             if unplaced and len(unplaced) == len(answers):
                 raise ValueError(
                     f"No answer fits a cell of the data by its {_KEY!r} or {self.index.name!r}. "
                     "Was it made for another table?"
                 )
+            undecided = self._enter([own for own in answers if None not in own.cell], truth)
         except ValueError as error:
             cause = _SEVERAL_SHEETS if "sheet=" in str(error) else error
             raise ValueError(f"Cannot read the checks in {title}. {cause}") from None
@@ -114,8 +109,27 @@ class Sheets:
                 "turned into question marks on saving, save the sheet as xlsx or as CSV UTF-8."
             )
 
-    def _answers(self, source: Any) -> Iterator[tuple[int, int | None, int | None, str]]:
-        """Each answer's line in its file, its row and dimension if they are found, and its text."""
+    def _enter(self, answers: list[_Answer], truth: Array) -> int:
+        """Put the answers' labels in ``truth``, and count those that are question marks."""
+        finders = [_finder({*own, OTHER}) for own in self.classes]
+        undecided = 0
+        for line, (row, j), text in answers:
+            label, earlier = finders[j](text), truth[row, j]
+            if label is None:
+                if tidy(text).strip("? ") not in NOTHING:
+                    raise ValueError(
+                        f"Row {line}: {text.strip()!r} is not a class of its column."
+                        f"{suggest(text, self.classes[j])} Give one of {listing(self.classes[j])}, "
+                        f"or {OTHER} if it is none of them, or ? if you cannot tell."
+                    )
+                undecided += 1
+            elif earlier in (None, label):
+                truth[row, j] = label
+            else:
+                raise ValueError(f"Row {line} says {label!r}, and another {earlier!r}.")
+        return undecided
+
+    def _answers(self, source: Any) -> Iterator[_Answer]:
         grid = read_grid(source, [_KEY, self.index.name, *self.names], Reading(), Reading())
         if is_sheet := grid.find(_KEY):
             # Ask again for these two alone: a workbook's narrower sheets may have answers too.
@@ -138,10 +152,10 @@ class Sheets:
                 if has_ids(self.data) or not is_sheet or self._looks_alike(named, cells):
                     row = named
             if is_sheet:
-                yield line, row, dimensions.get(key[14:20]), cells.get(_ANSWER, "")
+                yield _Answer(line, (row, dimensions.get(key[14:20])), cells.get(_ANSWER, ""))
             else:
                 for j, column in enumerate(self.names):
-                    yield line, row, j, cells.get(name_key(column), "")
+                    yield _Answer(line, (row, j), cells.get(name_key(column), ""))
 
     def _looks_alike(self, row: int, cells: dict[str, str]) -> bool:
         """Whether a line shows some of a row's features, and all of those as they are now."""
@@ -155,11 +169,19 @@ class Sheets:
 
 def _finder(values: Iterable[Any]) -> Callable[[str], Any]:
     """A function from typed text to the one value that it can mean, or None."""
-    tables = []
-    for key in (tidy, fold, _as_retyped):  # from the strictest comparison to the loosest
-        counts = Counter(key(str(value)) for value in values)
-        tables.append((key, {key(str(v)): v for v in values if counts[key(str(v))] == 1}))
-    return lambda text: next((own[key(text)] for key, own in tables if key(text) in own), None)
+    forms = tidy, fold, _as_retyped  # from the strictest comparison to the loosest
+    meanings = defaultdict(list)
+    for form, value in product(forms, values):
+        meanings[form, form(str(value))].append(value)
+
+    def find(text: str) -> Any:
+        for form in forms:
+            match meanings[form, form(text)]:
+                case [value]:
+                    return value
+        return None
+
+    return find
 
 
 def _as_retyped(text: str) -> str:
@@ -167,10 +189,3 @@ def _as_retyped(text: str) -> str:
     key = fold(text).strip("()'")
     number = re.fullmatch(r"[-+]?\d{1,15}([.,]\d+)?", key)
     return repr(float(key.replace(",", "."))) if number else key
-
-
-def _no_class(line: int, text: str, classes: list[Any]) -> ValueError:
-    return ValueError(
-        f"Row {line}: {text.strip()!r} is not a class of its column.{suggest(text, classes)} Give "
-        f"one of {listing(classes)}, or {OTHER} if it is none of them, or ? if you cannot tell."
-    )

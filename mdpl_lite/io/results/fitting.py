@@ -38,7 +38,6 @@ def make_learner(settings: AnalysisSettings, data: Table) -> Any:
     learner = settings.learner
     if learner is None:
         learner = AutoMDPL(random_state=settings.seed)
-    features = _features(settings)
     options = _given(
         forbidden=settings.forbidden or None,
         sets_from=settings.sets_from,
@@ -47,10 +46,15 @@ def make_learner(settings: AnalysisSettings, data: Table) -> Any:
     )
     if isinstance(learner, AutoMDPL):
         options |= _given(ordinal=list(settings.ordinal or ()) or None, n_jobs=settings.n_jobs)
-        learner = clone(learner).set_params(classes=data.classes, **options, **features)
+        learner = clone(learner).set_params(classes=data.classes, **options, **_features(settings))
         learner.check(data.X, data.S)
         return learner
+    return _own_learner(settings, data, options)
 
+
+def _own_learner(settings: AnalysisSettings, data: Table, unused: dict[str, Any]) -> Any:
+    """Let the user's learner take the table and its sets. It refuses ``AutoMDPL``'s options."""
+    learner = settings.learner
     check_probabilistic(learner)
     steps, last = unwrap(learner)
     steps = steps or unwrap(getattr(last, "estimator", None))[0]  # as inside SelfTraining
@@ -59,11 +63,11 @@ def make_learner(settings: AnalysisSettings, data: Table) -> Any:
     elif not isinstance(last, Learner):
         raise TypeError("learner must end in a subclass of Learner or of ClassifierMixin.")
     if steps and settings.embed:  # it makes its own features
-        options["embed"] = settings.embed
-    if options:
-        raise ValueError(f"This learner would not use {', '.join(options)}. Leave one of them out.")
+        unused["embed"] = settings.embed
+    if unused:
+        raise ValueError(f"This learner would not use {', '.join(unused)}. Leave one of them out.")
     if not steps:
-        return make_pipeline(make_preprocessor(**features), learner)
+        return make_pipeline(make_preprocessor(**_features(settings)), learner)
     if not isinstance(steps[0], CountVectorizer | HashingVectorizer):
         return learner
     if len(texts := text_columns(data)) != 1:
@@ -107,15 +111,20 @@ class Examples:
 
     def __init__(self, data: Table, truth: Array, split: Split) -> None:
         assert data.S is not None
-        self.data, self.S, self.truth, self.split = data, data.S, truth, split
+        self.data = data
+        self.S = data.S
+        self.truth = truth
+        self.split = split
         self.sets = parse(data.S, data.classes)
         self.narrowed = data.S.mask(pd.notna(truth), truth)
         """The sets, with each checked cell replaced by its label, which may be ``OTHER``."""
 
     def fit(self, template: Any, rows: Array) -> Any:
         """Fit a copy of ``template`` to some rows."""
-        model, S = clone(template), self.S.iloc[rows]
+        model = clone(template)
+        S = self.S.iloc[rows]
         unwrap(model)[1].classes = self.data.classes  # also those that these rows lack
+        # A label that is none of the classes cannot be learned.
         checked = np.where(self.truth == OTHER, None, self.truth)[rows]  # type: ignore[call-overload]
         arguments = {}
         units = self.split.units[rows]
@@ -127,7 +136,7 @@ class Examples:
             S = S.mask(pd.notna(checked), checked)
         return model.fit(self.data.X.iloc[rows], S, **arguments)
 
-    def cross_predict(self, template: Any, most_rows: Any = None) -> tuple[Array, list[Array]]:
+    def cross_predict(self, template: Any, most_rows: Any = None) -> tuple[Any, list[Array]]:
         """The labels and probabilities of the tested rows, each from a copy that did not see it."""
         order, folds, tested = self.split.order, self.split.folds, self.split.tested
         labels, probabilities = [], []
@@ -138,5 +147,5 @@ class Examples:
             probabilities.append(model.predict_proba(X))
         # From fold after fold back to the order of the tested rows.
         back = folds[tested].argsort(kind="stable").argsort()
-        predicted = pd.concat(labels).to_numpy(dtype=object)[back]
+        predicted = pd.concat(labels).iloc[back].reset_index(drop=True)
         return predicted, [np.vstack(parts)[back] for parts in zip(*probabilities)]

@@ -15,42 +15,31 @@ So wherever a save stops, the top lacks only the files in ``_LEAVING`` or, if th
 in ``_ARRIVING``. Moving them up undoes or finishes the save.
 """
 
-import hashlib
 import itertools
 import os
-import platform
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from filelock import FileLock
 
-from .writing import read_json, write_json
+from ..saved.records import FORMAT, RECORD, SETTINGS, check_format, checksum, read_json, versions
+from .writing import write_json
 
-Location: TypeAlias = str | os.PathLike[str]
 Writer: TypeAlias = Callable[[Path], object]
 """Makes a file, or a folder of files, at the path that it is given."""
 
-FORMAT = 3
-"""The version of the folder's layout, and of its model. book/results-folder.md describes each."""
-RECORD, SETTINGS = "record.json", "settings.json"
 _LEAVING, _ARRIVING, _LOCK = ".mdpl-leaving", ".mdpl-arriving", ".mdpl-lock"
-_LIBRARIES = ("mdpl-lite", "joblib", "numpy", "pandas", "scikit-learn", "scipy", "torch")
 
 
 class ResultsFolder:
     """A folder that is ready to take the files in ``names``, which programs look for by name."""
 
-    def __init__(self, folder: Location, inputs: Iterable[Location], names: Iterable[str]) -> None:
-        self.path = Path(folder).expanduser().resolve()
-        paths = [Path(path).expanduser().resolve() for path in inputs]
-        self.inputs = {str(path): checksum(path) for path in paths}
-        self.moved_to: Path | None = None
-        """Where the last ``write`` put the run before it."""
+    def __init__(self, path: Path, inputs: Iterable[Path], names: Iterable[str]) -> None:
+        self.path = path
+        self.inputs = {source: checksum(source) for source in inputs}
         if self.path.is_file():
             raise NotADirectoryError(f"{self.path} is a file. Choose a folder for the results.")
         self.path.mkdir(parents=True, exist_ok=True)
@@ -64,24 +53,31 @@ class ResultsFolder:
         with self._locked():
             return next(other for other in numbered(name) if not self._obstacle(other))
 
-    def write(self, writers: Mapping[str, Writer], record: Mapping[str, Any]) -> None:
-        """Write a run's files and their record, and move the run before to ``earlier/``."""
-        leaving, arriving = self.path / _LEAVING, self.path / _ARRIVING
+    def write(self, writers: Mapping[str, Writer], findings: Any) -> Path | None:
+        """Write a run's files and their record. Return where any run before it has moved to."""
+        arriving = self.path / _ARRIVING
         with self._locked():
-            leaving.mkdir()
+            (self.path / _LEAVING).mkdir()
             arriving.mkdir()
             for name, write in writers.items():
                 write(arriving / name)
             files = sorted(path for path in arriving.rglob("*") if path.is_file())
             outputs = {path.relative_to(arriving).as_posix(): checksum(path) for path in files}
-            provenance = {"versions": versions(), "inputs": self.inputs, "outputs": outputs}
-            write_json({"format": FORMAT} | provenance | dict(record), arriving / RECORD)
+            record = {
+                "format": FORMAT,
+                "versions": versions(),
+                "inputs": self.inputs,
+                "outputs": outputs,
+                "findings": findings,
+            }
+            write_json(record, arriving / RECORD)
             for path in [*files, arriving / RECORD]:
                 with path.open("rb+") as file:
                     os.fsync(file.fileno())
             self._check([*writers, RECORD])
-            self.moved_to = self._move_earlier()
+            moved_to = self._move_earlier()
             self._settle()
+        return moved_to
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -107,13 +103,13 @@ class ResultsFolder:
         """The checksums of the run that is here, or none if no run of ours is."""
         try:
             record = read_json(self.path / RECORD)
-            ours = "mdpl-lite" in record["versions"] and isinstance(record["outputs"], dict)
-        except (OSError, ValueError, KeyError, TypeError):
+        except (OSError, ValueError):
             return {}
-        if not ours:
-            return {}
-        check_format(record, self.path / RECORD, FORMAT)
-        return dict(record["outputs"])
+        match record:
+            case {"versions": {"mdpl-lite": _}, "outputs": dict(outputs)}:
+                check_format(record, self.path / RECORD)
+                return outputs
+        return {}
 
     def _check(self, names: Iterable[str]) -> None:
         for name in names:
@@ -128,7 +124,7 @@ class ResultsFolder:
         path = self.path / name
         if not path.exists():
             return None
-        if any(os.path.exists(source) and path.samefile(source) for source in self.inputs):
+        if any(source.exists() and path.samefile(source) for source in self.inputs):
             return "is an input of this run"
         outputs = self._outputs()
         if outputs and name in (RECORD, SETTINGS):  # users may edit the settings for the next run
@@ -171,24 +167,3 @@ def numbered(name: str) -> Iterator[str]:
     stem, suffix = os.path.splitext(name)
     yield name
     yield from (f"{stem}-{number}{suffix}" for number in itertools.count(2))
-
-
-def checksum(path: Path) -> str:
-    """A file's SHA-256 digest, with the name of the method."""
-    with path.open("rb") as file:
-        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@cache
-def versions() -> dict[str, str]:
-    """The versions of Python and of the libraries that results depend on."""
-    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
-
-
-def check_format(content: Mapping[str, Any], path: Path, newest: int) -> None:
-    """Refuse a file in a format that this version does not know."""
-    if content.get("format") not in range(1, newest + 1):
-        raise ValueError(
-            f"{path} has the format {content.get('format')!r}, and this version of mdpl_lite "
-            f"knows formats up to {newest}. Upgrade the package."
-        )

@@ -27,7 +27,8 @@ def noting(notes: list[str]) -> Iterator[None]:
     finally:
         for warning in caught:
             if (message := str(warning.message)) not in notes:
-                notes.extend([message] if issubclass(warning.category, UserWarning) else [])
+                if issubclass(warning.category, UserWarning):
+                    notes.append(message)
                 warn(message, warning.category)
 
 

@@ -2,11 +2,12 @@
 
 import copy
 import itertools
+import os
 from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
@@ -18,13 +19,15 @@ from ...learners.auto import AutoMDPL
 from ..migrations.folders import PICKLE, load_released
 from ..migrations.learner import ReleasedModel
 from ..saved.files import INDEX, read_model, write_model
-from ..saved.sets import SavedSets as SavedSets
+from ..saved.records import RECORD, checksum, versions
 from ..tables.reader import read_table
-from .folder import RECORD, Location, checksum, locate, numbered, versions
+from .folder import locate, numbered
 from .inputs import noting
 from .settings import as_dict, as_path
 from .tables import predictions_table
 from .writing import write_csv, write_json
+
+Location: TypeAlias = str | os.PathLike[str]
 
 MODEL = "model"
 """The model's folder within a results folder."""
@@ -161,21 +164,22 @@ def predict_file(
     if not new_rows:
         raise ValueError("A saved model needs a file to predict. Give it as new_rows.")
     home, source, notes = as_path(folder), as_path(new_rows), list[str]()
-    sets, options = None, as_dict("set_options", set_options)
+    options = as_dict("set_options", set_options)
     with noting(notes):
         model = load_model(home, allow_pickle=allow_pickle)
         new = read_table(source, like=model, **as_dict("new_options", new_options))
-        if saved := getattr(model, "calibration_", None):
-            coverage = saved.coverage if coverage is None else coverage
-            options = options or saved.options
-            sets = replace(saved, coverage=coverage, options=options).predict(model, new.X)
+        if calibration := getattr(model, "calibration_", None):
+            if coverage is None:
+                coverage = calibration.coverage
+            options = options or calibration.options
+            calibration = replace(calibration, coverage=coverage, options=options)
         elif coverage is not None:
             raise ValueError(
                 f"The model in {home} has no calibration, which prediction sets need. Leave "
                 "coverage out, or fit the model again with Analysis."
             )
-        predictions = predictions_table(model, new, sets)
-    inputs = {str(path): checksum(path) for path in (source, _model_file(home))}
+        predictions = predictions_table(model, new, calibration)
+    inputs = {path: checksum(path) for path in (source, _model_file(home))}
     record = {"format": 1, "versions": versions(), "inputs": inputs, "coverage": coverage}
     if home.is_file():
         home = home.parent

@@ -7,21 +7,17 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from ..saved.records import versions
 from .description import shorten, some
-from .folder import versions
-
-
-def _is_known(value: Any) -> bool:
-    return not pd.isna(value)
 
 
 def _percent(share: float) -> str:
-    return f"{share:.0%}" if _is_known(share) else "–"
+    return "–" if pd.isna(share) else f"{share:.0%}"
 
 
 def _decimal(number: float) -> str:
-    # Adding zero turns -0.0 into 0.0.
-    return f"{round(number, 2) + 0.0:.2f}" if _is_known(number) else "–"
+    # "z" writes -0.00 as 0.00.
+    return "–" if pd.isna(number) else f"{number:z.2f}"
 
 
 def _span(low: float, high: float) -> str:
@@ -37,7 +33,7 @@ _TEMPLATES = jinja2.Environment(
     autoescape=True,
     undefined=jinja2.StrictUndefined,
 )
-_TEMPLATES.tests["known"] = _is_known
+_TEMPLATES.tests["known"] = pd.notna
 _TEMPLATES.filters |= {"percent": _percent, "decimal": _decimal, "span": _span}
 _TEMPLATES.filters |= {"thousands": "{:,}".format, "some": some, "shorten": shorten}
 

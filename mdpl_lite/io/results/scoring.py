@@ -5,17 +5,15 @@ zero if the cell has none. All that follows comes from the k x k confusion matri
 C[a, b] = Σ_i reference[i, a] [prediction i is b].
 """
 
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn import metrics
 
 from ...common.arrays import Array
 from .assessment import Assessment
-from .checks import OTHER
 
 FEWEST_CELLS = 20
 """With fewer, a reference is left out: a share would be uncertain by over 20 points."""
@@ -31,11 +29,9 @@ def score(test: Assessment, ordinal: Container[str]) -> Scores:
     """Compare the predictions with each reference that has enough cells."""
     scores: Scores = {}
     for j, name in enumerate(test.sets.names):
-        votes = test.sets.counts(j).round()
-        for kind, reference in _references(test, j, votes):
+        for kind, reference in _references(test, j).items():
             if np.count_nonzero(reference.any(axis=1)) >= FEWEST_CELLS:
-                pairs = _rater_pairs(votes) if kind == _RATER else None
-                scores[name, kind] = _tables(test, j, reference, pairs, name in ordinal)
+                scores[name, kind] = _tables(test, j, kind, reference, name in ordinal)
     return scores
 
 
@@ -49,20 +45,23 @@ def stacked(scores: Scores) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _labels(test: Assessment, j: int) -> Array:
-    """The classes, and then the answer for a true label that is none of them."""
-    return np.fromiter(dict.fromkeys([*test.sets.classes[j].tolist(), OTHER]), dtype=object)
-
-
-def _references(test: Assessment, j: int, votes: Array) -> Iterator[tuple[str, Array]]:
-    sets, labels = test.sets, test.truth[:, [j]]
-    yield "checked labels", labels == _labels(test, j)
-    rated = votes.sum(axis=1, keepdims=True) >= 2
-    yield _RATER, sets.shares[j] * rated
+def _references(test: Assessment, j: int) -> dict[str, Array]:
+    sets, shares = test.sets, test.sets.shares[j]
+    rated = sets.counts(j).round().sum(axis=1, keepdims=True) >= 2
     top = (sets.weights[j] == 1) & ~sets.unknown[:, [j]]
     single = top & (top.sum(axis=1, keepdims=True) == 1)
-    yield "the majority vote", single & rated
-    yield "exact labels", single & ~rated & (sets.shares[j] == 1)
+    return {
+        "checked labels": test.truth[:, [j]] == test.labels[j],
+        _RATER: shares * rated,
+        "the majority vote": single & rated,
+        "exact labels": single & ~rated & (shares == 1),
+    }
+
+
+def _entries(matrix: Array) -> tuple[Array, Array, Array]:
+    """The rows, columns and values of the positive entries."""
+    rows, columns = np.nonzero(matrix > 0)
+    return rows, columns, matrix[rows, columns].astype(float)
 
 
 def _rater_pairs(votes: Array) -> Any:
@@ -70,21 +69,21 @@ def _rater_pairs(votes: Array) -> Any:
 
     Of a cell's v (v − 1) ordered pairs of votes, v_a (v_b − [a = b]) are for a and then b.
     """
+    votes = votes[votes.sum(axis=1) >= 2]
     total = votes.sum(axis=1, keepdims=True)
-    scaled = votes * (total >= 2) / (total * (total - 1)).clip(1)
-    return sparse.coo_array(scaled.T @ votes - np.diag(scaled.sum(axis=0)))
+    scaled = votes / (total * (total - 1))
+    return scaled.T @ votes - np.diag(scaled.sum(axis=0))
 
 
 def _tables(
-    test: Assessment, j: int, reference: Array, pairs: Any, ordered: bool
+    test: Assessment, j: int, kind: str, reference: Array, ordered: bool
 ) -> dict[str, pd.DataFrame]:
-    labels, codes = _labels(test, j), test.codes(j)
-    rows, truth = reference.nonzero()
-    weights = reference[rows, truth].astype(float)
+    labels, codes = test.labels[j], test.codes(j)
+    rows, truth, weights = _entries(reference)
     # Each C is a list of entries: true classes, predicted classes and weights.
     entries = {who: (truth, own[rows], weights) for who, own in codes.items()}
-    if pairs is not None:
-        entries["another rater"] = pairs.row, pairs.col, pairs.data.clip(0)
+    if kind == _RATER:
+        entries["another rater"] = _entries(_rater_pairs(test.sets.counts(j).round()))
     k = test.sets.n_classes[j]
     summary = pd.DataFrame({who: _measures(*own, k, ordered) for who, own in entries.items()}).T
 
@@ -96,12 +95,12 @@ def _tables(
     confusion = pd.DataFrame({"label": labels[truth], "predicted": labels[said], "cells": weights})
 
     cells = np.unique(rows)
-    stated = test.probabilities[j][cells, codes["model"][cells]]
+    answered = cells, codes["model"][cells]
     return {
         "metrics": summary.assign(cells=len(cells)).rename_axis("predictor"),
         "classes": pd.DataFrame(columns, pd.Index(labels[present], name="class")),
         "confusion": confusion.groupby(["label", "predicted"]).sum(),
-        "calibration": _calibration(stated, reference[cells, codes["model"][cells]]),
+        "calibration": _calibration(test.probabilities[j][answered], reference[answered]),
     }
 
 

@@ -1,8 +1,8 @@
 """Deal the rows into folds, so that no item is both trained on and tested."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,7 +47,9 @@ def split_rows(data: Table, keys: Array, seed: int, checked: Array) -> Split:
     if groups.max() + 1 < _FEWEST_UNITS:
         raise ValueError("It takes at least eight rows, or groups, to hold some back for a test.")
     copies = linked_groups(data.X, data.groups)
-    items = _join([copies, *_item_codes(data)])
+    items = copies
+    for values in _item_names(data):
+        items = _join(items, values)
     if data.groups is None and not text_columns(data):  # as AutoMDPL does for its own folds
         scaled = make_preprocessor().fit(data.X).encode(data.X)
         if not sparse.issparse(scaled):
@@ -72,26 +74,24 @@ def row_patterns(X: pd.DataFrame) -> Array:
     return np.asarray(pd.util.hash_pandas_object(X, index=False))
 
 
-def _item_codes(data: Table) -> Iterator[Array]:
-    """Codes that two rows share only if they are about one item, however many rows do."""
-    X, n = data.X, len(data.X)
-    keys = [X.index, *(X[name] for name in text_columns(data))]
+def _item_names(data: Table) -> list[Any]:
+    """Columns whose value two rows share only if they are about one item, however many rows do."""
+    X = data.X
+    names = [X.index, *(X[name] for name in text_columns(data))]
     # Rows do not agree by chance in two columns that each tell most of the distinct rows apart.
     patterns = row_patterns(X)
     if (X.nunique() > len(set(patterns)) / 2).sum() >= 2:
-        keys.append(patterns)
-    for values in keys:
-        codes = pd.factorize(values)[0]
-        # A blank has the code -1, and a value that fills many rows is a stock phrase.
-        common = np.bincount(codes + 1)[codes + 1] > n / _FEWEST_UNITS
-        yield np.where((codes < 0) | common, n + np.arange(n), codes)
+        names.append(patterns)
+    return names
 
 
-def _join(keys: list[Array]) -> Array:
-    """Number the rows from 0, so that rows which are linked by any of the keys share a number."""
-    n = len(keys[0])
-    # A graph with an edge from each row to the first row that has the same code.
-    firsts = [pd.Series(np.arange(n)).groupby(codes).transform("first") for codes in keys]
-    ends = np.tile(np.arange(n), len(keys)), np.concatenate(firsts)
-    graph = sparse.coo_array((np.ones(n * len(keys)), ends), (n, n))
-    return np.asarray(connected_components(graph, directed=False)[1])
+def _join(items: Array, values: Any) -> Array:
+    """Merge the items whose rows share a value, and number them from 0."""
+    n, codes = len(items), pd.factorize(values)[0]
+    # A blank has the code -1, and a value that fills many rows is a stock phrase.
+    counts = np.bincount(codes + 1)[codes + 1]
+    links = (codes >= 0) & (counts <= n / _FEWEST_UNITS)
+    # A graph with a node for each item and for each value, and an edge for each linking row.
+    graph = sparse.coo_array((links[links], (items[links], n + codes[links])), (2 * n, 2 * n))
+    components = connected_components(graph, directed=False)[1]
+    return pd.factorize(components[items])[0]

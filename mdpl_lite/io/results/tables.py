@@ -12,6 +12,7 @@ from ...common.arrays import Array
 from ...data.values.spelling import NOTHING
 from ...trust.models import view
 from ...trust.posterior import judge
+from ..saved.sets import SavedSets
 from ..tables.table import Table
 from .fitting import Examples
 from .identity import row_names
@@ -63,8 +64,9 @@ def labels_table(judged: dict[Any, pd.DataFrame]) -> pd.DataFrame:
     return _side_by_side(parts)
 
 
-def predictions_table(model: Any, new: Table, sets: pd.DataFrame | None) -> pd.DataFrame:
+def predictions_table(model: Any, new: Table, calibration: SavedSets | None) -> pd.DataFrame:
     """Each dimension's predicted label, its probability and, if asked for, its prediction set."""
+    sets = calibration.predict(model, new.X) if calibration else None
     parts = {}
     answers = zip(model.predict(new.X).items(), model.classes_, model.predict_proba(new.X))
     for (name, labels), classes, p in answers:
@@ -88,17 +90,21 @@ def as_written(cells: Collection[Any]) -> list[str]:
     ['a|b', "{'a': 2, 'b': 1}", '', "['a/b']", "['a', 'c|d']"]
     """
     words = [sorted(map(str, _members(cell))) for cell in cells]
-    quoted = [
-        isinstance(cell, Mapping) or any(w in NOTHING or _NEEDS_QUOTES.search(w) for w in own)
-        for cell, own in zip(cells, words)
-    ]
     # A label that stands between bars or quotation marks somewhere is known to be one label.
-    whole = {word for own, safe in zip(words, quoted) if safe or len(own) > 1 for word in own}
+    whole = set()
+    for cell, own in zip(cells, words):
+        if isinstance(cell, Mapping) or len(own) > 1:
+            whole.update(own)
+
+    def needs_quotes(word: str) -> bool:
+        may_be_split = word not in whole and _MAY_BE_SPLIT.search(word)
+        return bool(may_be_split or word in NOTHING or _NEEDS_QUOTES.search(word))
+
     texts = []
-    for cell, own, safe in zip(cells, words, quoted):
+    for cell, own in zip(cells, words):
         if isinstance(cell, Mapping):
             texts.append(str({str(label): _count(votes) for label, votes in cell.items()}))
-        elif safe or any(word not in whole and _MAY_BE_SPLIT.search(word) for word in own):
+        elif any(map(needs_quotes, own)):
             texts.append(str(own))
         else:
             texts.append("|".join(own))

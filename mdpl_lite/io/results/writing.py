@@ -13,7 +13,7 @@ from ...common.files import as_text
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """Write a table with its index. A set, or the labels of a mapping, is written ``a|b``."""
+    """Write a table with its index."""
     # Without the byte-order mark, Excel takes UTF-8 for Windows-1252.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         # Quoting all text also keeps a cell whole in a spreadsheet that splits at semicolons.
@@ -23,9 +23,6 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, Set | Mapping):
-        words = sorted(map(str, value))
-        value = str(words) if any("|" in word for word in words) else "|".join(words)
     return "" if pd.isna(value) else as_text(value)
 
 
@@ -36,6 +33,7 @@ def write_json(content: Mapping[str, Any], path: Path) -> None:
 
 
 def _plain(value: Any) -> Any:
+    """The same value, in the types that JSON has."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -47,14 +45,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return None if pd.isna(value) else value
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    """Read one of the folder's JSON files, or say that it is damaged."""
-    try:
-        content = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is damaged: {error}.") from None
-    if not isinstance(content, dict):
-        raise ValueError(f"{path} is damaged: it should hold one JSON object.")
-    return content

@@ -11,8 +11,6 @@ import pickle
 import re
 import uuid
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +19,7 @@ import numpy as np
 
 from ...common.arrays import Array
 from ...common.files import atomic_path
-from ..results.folder import FORMAT, check_format, checksum, versions
-from ..results.writing import read_json
+from .records import FORMAT, check_format, checksum, naming, read_json, versions
 from .values import NotPlainError, decode, encode
 
 INDEX = "model.json"
@@ -59,7 +56,7 @@ def write_model(model: Any, folder: Path, allow_pickle: bool) -> None:
 def read_model(folder: Path, allow_pickle: bool) -> Any:
     """Open what ``write_model`` saved."""
     index = read_json(folder / INDEX)
-    check_format(index, folder / INDEX, FORMAT)
+    check_format(index, folder / INDEX)
     if index.pop("checksum", None) != _digest(index) or not _SECOND_FILE.fullmatch(index["file"]):
         raise ValueError(f"{folder / INDEX} is damaged, or has been changed since it was saved.")
     path = folder / index["file"]
@@ -77,15 +74,6 @@ def read_model(folder: Path, allow_pickle: bool) -> Any:
         arrays = _read_arrays(path)
     with naming(folder / INDEX, "It is damaged, or needs a later version of mdpl_lite."):
         return decode(index["model"], arrays)
-
-
-@contextmanager
-def naming(path: Path, cause: str = "It is damaged.") -> Iterator[None]:
-    """Name the file in any error of the block. One from a stranger can cause any kind."""
-    try:
-        yield
-    except Exception as error:
-        raise ValueError(f"{path} cannot be loaded ({error!r:.200}). {cause}") from error
 
 
 def _earlier_file(path: Path) -> Path | None:

@@ -17,7 +17,7 @@ from mdpl_lite.io.results.settings import AnalysisSettings
 def run(home, text, inputs=()):
     folder = ResultsFolder(home, inputs, ["labels.csv"])
     names = ["labels.csv", folder.free_name("sheet.csv")]
-    folder.write(dict.fromkeys(names, lambda path: path.write_text(text)), {})
+    folder.write(dict.fromkeys(names, lambda path: path.write_text(text)), None)
 
 
 def texts(home):
@@ -66,7 +66,7 @@ def save(home, text):
 
     writers = dict.fromkeys(["labels.csv", "sheet.csv"], lambda path: path.write_text(text))
     writers["model"] = write_folder
-    ResultsFolder(home, [], writers).write(writers, {"findings": text})
+    ResultsFolder(home, [], writers).write(writers, text)
 
 
 def runs(home):
