@@ -9,7 +9,7 @@ Masks may be NumPy arrays or tensors, and are moved to the scores' device. Half-
 are promoted to single precision. An empty candidate set is an error.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import torch
@@ -40,12 +40,12 @@ def clpl_loss(scores: _Scores, masks: Any, *, reduction: str = "mean") -> Tensor
     >>> clpl_loss(torch.tensor([[1.0, 0.0, -0.5]]), [[True, True, False]]).item()
     0.5
     """
-
-    def loss(g: Tensor, mask: Tensor) -> Tensor:
-        others = (1 + g.masked_fill(mask, -1)).relu().square().sum(1)
-        return (1 - _mean_inside(g, mask)).relu().square() + others
-
-    return _total(loss, _pairs(scores, masks), reduction)
+    losses = []
+    for g, mask in _pairs(scores, masks):
+        shortfall = (1 - _mean_inside(g, mask)).relu()
+        excess = (1 + g.masked_fill(mask, -1)).relu()
+        losses.append(shortfall.square() + excess.square().sum(1))
+    return _total(losses, reduction)
 
 
 def naive_loss(scores: _Scores, masks: Any, *, reduction: str = "mean") -> Tensor:
@@ -58,7 +58,8 @@ def naive_loss(scores: _Scores, masks: Any, *, reduction: str = "mean") -> Tenso
     >>> round(naive_loss(torch.zeros(1, 4), [[True, True, False, False]]).item(), 3)  # ln 4
     1.386
     """
-    return _total(lambda g, m: -_mean_inside(g.log_softmax(1), m), _pairs(scores, masks), reduction)
+    losses = [-_mean_inside(g.log_softmax(1), mask) for g, mask in _pairs(scores, masks)]
+    return _total(losses, reduction)
 
 
 def likelihood_loss(scores: _Scores, masks: Any, *, reduction: str = "mean") -> Tensor:
@@ -73,11 +74,10 @@ def likelihood_loss(scores: _Scores, masks: Any, *, reduction: str = "mean") -> 
     >>> likelihood_loss(torch.zeros(2, 5), masks, reduction="none")  # ln(3/2) + ln 2, and ln 3
     tensor([1.0986, 1.0986])
     """
-
-    def loss(g: Tensor, mask: Tensor) -> Tensor:
-        return -g.log_softmax(1).masked_fill(~mask, -torch.inf).logsumexp(1)
-
-    return _total(loss, _pairs(scores, masks), reduction)
+    losses = []
+    for g, mask in _pairs(scores, masks):
+        losses.append(-g.log_softmax(1).masked_fill(~mask, -torch.inf).logsumexp(1))
+    return _total(losses, reduction)
 
 
 def proden_weights(scores: _Scores, masks: Any) -> Any:
@@ -90,7 +90,7 @@ def proden_weights(scores: _Scores, masks: Any) -> Any:
     >>> proden_weights(torch.tensor([[0.0, 0.0, 9.0]]), [[True, True, False]])
     tensor([[0.5000, 0.5000, 0.0000]])
     """
-    weights = [g.detach().masked_fill(~m, -torch.inf).softmax(1) for g, m in _pairs(scores, masks)]
+    weights = [_softmax_over(g, mask) for g, mask in _pairs(scores, masks)]
     return weights if _is_several(masks) else weights[0]
 
 
@@ -110,14 +110,14 @@ def proden_loss(
     >>> round(proden_loss(scores, proden_weights(scores, mask)).item(), 3)  # ln 3
     1.099
     """
-
-    def loss(g: Tensor, t: Tensor) -> Tensor:
-        return -(t / t.sum(1, keepdim=True) * g.log_softmax(1).masked_fill(t == 0, 0)).sum(1)
-
     if earlier is not None:
         priors = _pairs(earlier, weights, boolean=False)
         weights = [(old.detach() + t.log()).softmax(1) for old, t in priors]
-    return _total(loss, _pairs(scores, weights, boolean=False), reduction)
+    losses = []
+    for g, t in _pairs(scores, weights, boolean=False):
+        log_p = g.log_softmax(1).masked_fill(t == 0, 0)
+        losses.append(-(t / t.sum(1, keepdim=True) * log_p).sum(1))
+    return _total(losses, reduction)
 
 
 def cavl_loss(
@@ -167,17 +167,18 @@ def lws_loss(
     """
     check_number("beta", beta, 0)
     pairs = _pairs(scores, masks)
-    rows = []
+    losses = []
     for (g, mask), (old, _) in zip(pairs, pairs if earlier is None else _pairs(earlier, masks)):
-        inside = (_softmax_over(old, mask) * (-g).sigmoid()).sum(1)
-        outside = (_softmax_over(old, ~mask) * g.sigmoid()).sum(1)
-        rows.append(inside + beta * outside)
-    return _reduce(rows, reduction)
+        inside = (_softmax_over(old, mask).nan_to_num(0) * (-g).sigmoid()).sum(1)
+        # A set of all the classes leaves none outside, and so no weights.
+        outside = (_softmax_over(old, ~mask).nan_to_num(0) * g.sigmoid()).sum(1)
+        losses.append(inside + beta * outside)
+    return _total(losses, reduction)
 
 
 def _softmax_over(scores: Tensor, mask: Tensor) -> Tensor:
-    """Detached, and zero outside the mask, which may be empty."""
-    return scores.detach().masked_fill(~mask, -torch.inf).softmax(1).nan_to_num(0)
+    """Detached, and zero outside the mask."""
+    return scores.detach().masked_fill(~mask, -torch.inf).softmax(1)
 
 
 def _mean_inside(values: Tensor, mask: Tensor) -> Tensor:
@@ -185,16 +186,13 @@ def _mean_inside(values: Tensor, mask: Tensor) -> Tensor:
     return (values.masked_fill(~mask, 0) / mask.sum(1, keepdim=True)).sum(1)
 
 
-def _total(
-    loss: Callable[[Tensor, Tensor], Tensor], pairs: list[tuple[Tensor, Tensor]], reduction: str
-) -> Tensor:
-    return _reduce([loss(g, mask) for g, mask in pairs], reduction)
-
-
-def _reduce(dimensions: list[Tensor], reduction: str) -> Tensor:
+def _total(losses: list[Tensor], reduction: str) -> Tensor:
+    """Add up the dimensions' losses, which have a value for each row, and then reduce the rows."""
     check_choice("reduction", reduction, ["mean", "sum", "none"])
-    rows = torch.stack(dimensions).sum(0)
-    return rows if reduction == "none" else rows.mean() if reduction == "mean" else rows.sum()
+    rows = torch.stack(losses).sum(0)
+    if reduction == "none":
+        return rows
+    return rows.mean() if reduction == "mean" else rows.sum()
 
 
 def _is_several(masks: Any) -> bool:

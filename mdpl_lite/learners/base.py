@@ -1,4 +1,14 @@
-"""What every learner shares: input checks, the tie rule, and labels in and out."""
+"""What every learner shares: input checks, the tie rule, and labels in and out.
+
+A class is known in three ways, of which a subclass sees only the last::
+
+    label           "oak"   in the user's tables
+    position        2       in ``classes_``, which is ash, elm, oak, and so in ``predict_proba``
+    ranked column   0       in ``_fit`` and ``_predict_proba``, where the commonest class is first
+
+``ranking.py`` says why. ``_prepare`` ranks the columns on the way in. ``_unranked``, ``_positions``
+and ``_labels`` undo that on the way out. An n x d array of ranked columns is called ``codes``.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -78,7 +88,7 @@ class Learner(BaseEstimator):
     random_state: Seed = 0
 
     _ranks: list[Array]
-    """``_ranks[j][a]`` is the ranked column of ``classes_[j][a]``. See ``ranking.py``."""
+    """``_ranks[j][a]`` is the ranked column of ``classes_[j][a]``."""
 
     def fit(self, X: Any, S: Any) -> Self:
         """Learn from features ``X`` and candidate sets ``S``, with rows matched by position."""
@@ -154,22 +164,7 @@ class Learner(BaseEstimator):
         """
         return self._positions(self._decide(self._ranked(probabilities)))
 
-    def _in_own_classes(self, S: Any, what: str = "candidates") -> Candidates:
-        """A table of candidates, with the dimensions and classes of ``fit`` in their order."""
-        check_is_fitted(self, "classes_")
-        given = parse(S)
-        trained = Candidates([], self.classes_, given.unknown, self._layout)
-        return trained.lined_up(given, what).over(self.classes_)
-
-    def _cell_weights(self, sample_weight: Any, candidates: Candidates) -> Array:
-        """n x d weights for the candidates of ``_prepare``: ``sample_weight``, or else ones."""
-        weights = cell_weights(sample_weight, replace(candidates, layout=self._layout))
-        if weights is None:
-            return np.broadcast_to(1.0, candidates.unknown.shape)
-        if not (weighed := weights.any(axis=0)).all():
-            name = self._layout.names[int(weighed.argmin())]
-            raise ValueError(f"sample_weight is zero for every cell of dimension {name!r}.")
-        return weights
+    # What a subclass writes.
 
     def _fit(self, X: Any, candidates: Candidates) -> None:
         """Learn from a finite float array or CSR matrix, and candidates with ranked columns."""
@@ -179,9 +174,65 @@ class Learner(BaseEstimator):
         """An n x k array of non-negative scores for each dimension, with ranked columns."""
         raise NotImplementedError(f"{type(self).__name__} must define _predict_proba(X).")
 
+    # The steps of fit.
+
+    @contextmanager
+    def _fitting(self, X: Any, S: Any) -> Iterator[tuple[Any, Candidates]]:
+        """The frame of every ``fit``: it yields ``_prepare(X, S)``, and limits the threads.
+
+        If the block fails or is interrupted, every attribute goes back to its earlier value. So
+        the block must assign new objects, and not change those of an earlier fit in place.
+        """
+        before = dict(vars(self))
+        try:
+            features, candidates = self._prepare(X, S)
+            with self._threads(features):
+                yield features, candidates
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _prepare(self, X: Any, S: Any) -> tuple[Any, Candidates]:
+        """Check the training data. The candidates come back ranked, and without names."""
+        if S is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None: "
+                "pass the candidate sets as the second argument."
+            )
+        features = self._check_features(X, reset=True)
+        candidates = with_classes(parse(S, self.classes))
+        check_rows(X, features.shape[0], candidates)
+        warn_of_doubtful_labels(candidates, self.classes)
+
+        # Keep what it takes to answer in the user's terms.
+        self.classes_ = candidates.classes
+        self._layout = candidates.layout
+        rng = make_rng(self.random_state)
+        self._ranks = [rank_classes(cells, rng) for cells in candidates.weights]
+
+        # From here on, a class is its ranked column, and a dimension is its position.
+        return features, replace(
+            candidates,
+            weights=self._ranked(candidates.weights),
+            classes=[np.arange(k) for k in candidates.n_classes],
+            layout=Layout(tuple(range(len(self._ranks)))),
+            index=None,
+        )
+
+    def _cell_weights(self, sample_weight: Any, candidates: Candidates) -> Array:
+        """n x d weights for the candidates of ``_prepare``: ``sample_weight``, or else ones."""
+        weights = cell_weights(sample_weight, replace(candidates, layout=self._layout))
+        for name, column in zip(self._layout.names, weights.T):
+            if not column.any():
+                raise ValueError(f"sample_weight is zero for every cell of dimension {name!r}.")
+        return weights
+
+    # The steps of predict.
+
     def _predict(self, X: Any) -> Array:
         """n x d ranked columns of the predicted classes."""
-        n, step = X.shape[0], max(1, _PREDICTED_AT_ONCE // sum(map(len, self.classes_)))
+        n_classes = sum(map(len, self.classes_))
+        n, step = X.shape[0], max(1, _PREDICTED_AT_ONCE // n_classes)
         blocks = [X] if n <= step else (_safe_indexing(X, rows) for rows in gen_batches(n, step))
         return np.vstack([self._decide(self._probabilities(block)) for block in blocks])
 
@@ -207,72 +258,34 @@ class Learner(BaseEstimator):
             )
         return [normalise(p) for p in scores]
 
-    # The four ways between the user's order of the classes and the ranked one.
+    # Between the user's order and the ranked one. In the examples, classes_ is ash, elm, oak, the
+    # ranked order is oak, ash, elm, and so the ranks are 1, 2, 0.
 
     def _ranked(self, arrays: list[Array]) -> list[Array]:
-        """Rank the columns of each dimension's array, which are in the order of ``classes_``."""
+        """Reorder each dimension's columns, from ash, elm, oak to oak, ash, elm."""
         return [a.take(np.argsort(ranks), axis=1) for a, ranks in zip(arrays, self._ranks)]
 
     def _unranked(self, arrays: list[Array], axis: int = -1) -> list[Array]:
-        """Put each dimension's ranked columns back in the order of ``classes_``."""
+        """Reorder each dimension's columns, from oak, ash, elm back to ash, elm, oak."""
         return [a.take(ranks, axis=axis) for a, ranks in zip(arrays, self._ranks)]
 
     def _positions(self, codes: Array) -> Array:
-        """Turn n x d ranked columns into positions in ``classes_``."""
+        """Turn n x d ranked columns into positions in ``classes_``: 0, for oak, becomes 2."""
         return np.column_stack([np.argsort(ranks)[c] for ranks, c in zip(self._ranks, codes.T)])
 
     def _labels(self, codes: Array, index: Any = None) -> Any:
-        """Turn n x d ranked columns into a table of the user's labels."""
+        """Turn n x d ranked columns into a table of the user's labels: 0 becomes "oak"."""
         columns = [labels[p] for labels, p in zip(self.classes_, self._positions(codes).T)]
         return self._layout.build(columns, index)
 
-    @contextmanager
-    def _fitting(self, X: Any, S: Any) -> Iterator[tuple[Any, Candidates]]:
-        """The frame of every ``fit``: it yields ``_prepare(X, S)``, and limits the threads.
+    # Used by both fit and predict.
 
-        If the block fails or is interrupted, every attribute goes back to its earlier value. So
-        the block must assign new objects, and not change those of an earlier fit in place.
-        """
-        before = dict(vars(self))
-        try:
-            features, candidates = self._prepare(X, S)
-            with self._threads(features):
-                yield features, candidates
-        except BaseException:
-            self.__dict__ = before
-            raise
-
-    def _threads(self, X: Any) -> AbstractContextManager[None]:
-        """One thread for a small problem, and the caller's settings for a large one."""
-        entries = X.nnz if sparse.issparse(X) else math.prod(getattr(X, "shape", ()))
-        return one_thread() if entries * self._width() < SMALL_PROBLEM else nullcontext()
-
-    def _width(self) -> int:
-        """About how many weights each feature is multiplied by."""
-        return sum(len(labels) for labels in self.classes_)
-
-    def _prepare(self, X: Any, S: Any) -> tuple[Any, Candidates]:
-        """Check the training data. The candidates come back ranked, and without names."""
-        if S is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None: "
-                "pass the candidate sets as the second argument."
-            )
-        features = self._check_features(X, reset=True)
-        candidates = with_classes(parse(S, self.classes))
-        check_rows(X, features.shape[0], candidates)
-        warn_of_doubtful_labels(candidates, self.classes)
-        rng = make_rng(self.random_state)
-        self.classes_ = candidates.classes
-        self._layout = candidates.layout
-        self._ranks = [rank_classes(cells, rng) for cells in candidates.weights]
-        return features, replace(
-            candidates,
-            weights=self._ranked(candidates.weights),
-            classes=[np.arange(k) for k in candidates.n_classes],
-            layout=Layout(tuple(range(len(self._ranks)))),
-            index=None,
-        )
+    def _in_own_classes(self, S: Any, what: str = "candidates") -> Candidates:
+        """A table of candidates, with the dimensions and classes of ``fit`` in their order."""
+        check_is_fitted(self, "classes_")
+        given = parse(S)
+        trained = Candidates([], self.classes_, given.unknown, self._layout)
+        return trained.lined_up(given, what).over(self.classes_)
 
     def _check_features(self, X: Any, *, reset: bool) -> Any:
         """Return ``X`` as a finite float array or CSR matrix, in the columns' training order."""
@@ -302,6 +315,15 @@ class Learner(BaseEstimator):
             if given and given != names and set(given) == set(names):
                 return X[names]
         return X
+
+    def _threads(self, X: Any) -> AbstractContextManager[None]:
+        """One thread for a small problem, and the caller's settings for a large one."""
+        entries = X.nnz if sparse.issparse(X) else math.prod(getattr(X, "shape", ()))
+        return one_thread() if entries * self._width() < SMALL_PROBLEM else nullcontext()
+
+    def _width(self) -> int:
+        """About how many weights each feature is multiplied by."""
+        return sum(len(labels) for labels in self.classes_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

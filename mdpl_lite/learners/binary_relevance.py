@@ -1,6 +1,6 @@
 """MDPL-BR: one linear partial-label model for each dimension."""
 
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ from scipy.special import softmax
 from ..candidates import Candidates
 from ..common.arguments import Seed
 from ..common.arrays import Array
-from .base import step_counter
 from .inputs import check_size
 from .linear.autograd import Autograd
+from .linear.clpl import CLPL
 from .linear.combinations import Combinations
 from .linear.design import Design
 from .linear.learner import (
@@ -21,7 +21,7 @@ from .linear.learner import (
     SOFTMAX_LOSSES,
     LinearLearner,
 )
-from .linear.objectives import CLPL, Objective
+from .linear.objectives import Objective
 from .own_loss import Loss
 
 _FEWER_WEIGHTS = (
@@ -116,37 +116,33 @@ class BinaryRelevance(LinearLearner):
     def intercept_(self) -> list[Array]:
         return self._unranked(self._b)
 
-    def _fit_weighted(self, X: Any, candidates: Candidates, sample_weight: Array) -> None:
+    def _objectives(
+        self, X: Any, candidates: Candidates, sample_weight: Array
+    ) -> Iterator[Objective]:
+        """One for each dimension. ``_scored`` notes the ranked columns that it has a score for."""
         (n, m), sizes = X.shape, candidates.n_classes
-        self._check_settings(["clpl", *SOFTMAX_LOSSES], n, max(sizes))
+        self._check_loss(["clpl", *SOFTMAX_LOSSES], n, max(sizes))
         check_size(self, MAX_WEIGHTS, _FEWER_WEIGHTS, classes=max(sizes), weights_each=m + 1)
         check_size(self, MAX_TOTAL_WEIGHTS, _FEWER_WEIGHTS, classes=sum(sizes), weights_each=m + 1)
-        design = self._shared("design", partial(Design, X, torch.float64))
-        # A class that the objective does not score keeps these values, and has probability 0.
-        self._W = [np.zeros((k, m)) for k in sizes]
-        self._b = [np.full(k, -np.inf) for k in sizes]
-        outcomes = []
-        with step_counter() as bar:
-            for j, weights in enumerate(candidates.weights):
-                make = partial(self._objective, design, weights, sample_weight[:, j], j)
-                objective, scored = self._shared(j, make)
-                solution = self._minimise(objective, bar.update)
-                self._W[j][scored], self._b[j][scored] = design.coefficients(solution.weights)
-                outcomes.append((solution.value, solution.n_iter, solution.converged))
-        self._record(outcomes)
+        design = Design(X, torch.float64)
+        self._scored = [np.arange(k) for k in sizes]
+        for j, (cells, weight) in enumerate(zip(candidates.weights, sample_weight.T)):
+            if callable(self.loss):
+                yield Autograd(design, cells > 0, self.loss, self._ranks[j], weight)
+            elif self.loss == "clpl":
+                yield CLPL(design, cells > 0, weight)
+            else:
+                # The powerset of one dimension: its classes, less those that no row lists.
+                listed = Combinations([cells], design.dtype, merge=False)
+                self._scored[j] = listed.codes[:, 0]
+                yield SOFTMAX_LOSSES[self.loss](design, listed, sizes[j], weight)
 
-    def _objective(
-        self, design: Design, weights: Array, sample_weight: Array, j: int
-    ) -> tuple[Objective, Array]:
-        """Dimension j's objective, and the classes that it scores."""
-        k = weights.shape[1]
-        if callable(self.loss):
-            objective = Autograd(design, weights > 0, self.loss, self._ranks[j], sample_weight)
-            return objective, np.arange(k)
-        if self.loss == "clpl":
-            return CLPL(design, weights > 0, sample_weight), np.arange(k)
-        classes = Combinations([weights], design.dtype, merge=False)
-        return SOFTMAX_LOSSES[self.loss](design, classes, k, sample_weight), classes.codes[:, 0]
+    def _keep(self, models: list[tuple[Array, Array]]) -> None:
+        # A class without a score keeps these values, and has probability 0.
+        self._W = [np.zeros((len(labels), self.n_features_in_)) for labels in self.classes_]
+        self._b = [np.full(len(labels), -np.inf) for labels in self.classes_]
+        for W, b, scored, model in zip(self._W, self._b, self._scored, models):
+            W[scored], b[scored] = model
 
     def _predict_proba(self, X: Any) -> list[Array]:
         return [softmax(X @ W.T + b, axis=1) for W, b in zip(self._W, self._b)]

@@ -1,11 +1,11 @@
 """MDPL-CP: one linear score for every combination of labels.
 
-``fit`` is inherited, and calls ``_fit_weighted``. ``linear/__init__.py`` maps the files from there.
+``fit`` is inherited. It minimises what ``_objectives`` yields, and hands the result to ``_keep``.
+``linear/__init__.py`` lists its steps, and the file of each.
 """
 
 import math
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from sklearn.utils import gen_batches
 from ..candidates import Candidates, parse_labels
 from ..common.arguments import Seed, check_choice
 from ..common.arrays import Array
-from .base import first_best, step_counter
+from .base import first_best
 from .inputs import check_size, row_weights
 from .linear.autograd import Autograd
 from .linear.combinations import Combinations
@@ -149,37 +149,22 @@ class ClassPowerset(LinearLearner):
     def _width(self) -> int:
         return math.prod(map(len, self.classes_)) if self.allowed is None else len(self.allowed)
 
-    def _fit_weighted(self, X: Any, candidates: Candidates, sample_weight: Array) -> None:
+    def _objectives(
+        self, X: Any, candidates: Candidates, sample_weight: Array
+    ) -> Iterator[Objective]:
+        """The one objective: a softmax over the K combinations."""
         # 1. Refuse bad settings, and too many combinations, before any memory is taken.
         check_choice("decode", self.decode, ["joint", "marginal"])
         allowed = None if self.allowed is None else self._allowed_codes()
         K = math.prod(candidates.n_classes) if allowed is None else len(allowed)
+        n, m = X.shape
         check_size(self, MAX_COMBINATIONS, _FEWER_COMBINATIONS, label_combinations=K)
-        check_size(
-            self, MAX_WEIGHTS, _FEWER_COMBINATIONS, combinations=K, weights_each=X.shape[1] + 1
-        )
-        self._check_settings(SOFTMAX_LOSSES, X.shape[0], K)
+        check_size(self, MAX_WEIGHTS, _FEWER_COMBINATIONS, combinations=K, weights_each=m + 1)
+        self._check_loss(SOFTMAX_LOSSES, n, K)
+        weight = row_weights(sample_weight, self)
 
-        # 2. Build the objective. ``fit_path`` does that once for all its penalties.
-        make = partial(self._objective, X, candidates, row_weights(sample_weight, self), allowed, K)
-        objective, combinations = self._shared("objective", make)
-
-        # 3. Minimise it.
-        with step_counter() as bar:
-            solution = self._minimise(objective, bar.update)
-        self._record([(solution.value, solution.n_iter, solution.converged)])
-
-        # 4. Keep the model, in the features as they were given.
-        # Combination c has the classes _codes[c], and the score in row _group[c] of _W and _b.
-        self._codes, self._group = combinations.codes, combinations.group
-        self._W, bias = objective.design.coefficients(solution.weights)
-        self._b = bias - np.log(combinations.sizes)  # from a whole group's score to a member's
-
-    def _objective(
-        self, X: Any, candidates: Candidates, sample_weight: Array, allowed: Array | None, K: int
-    ) -> tuple[Objective, Combinations]:
-        """The objective, and those of the K combinations that it scores."""
-        # Nothing is known about a user's loss, so for that no combination is merged or left out.
+        # 2. Find the combinations that need a score. Nothing is known about a user's loss, so for
+        # that none is merged or left out.
         is_own = callable(self.loss)
         dtype = torch.float64 if is_own or K <= _MAX_DOUBLE_PRECISION else torch.float32
         combinations = Combinations(
@@ -190,13 +175,23 @@ class ClassPowerset(LinearLearner):
             raise ValueError(
                 f"The candidates in row {row} include none of the allowed combinations."
             )
+        # Combination c has the ranked columns _codes[c], and the score _group[c].
+        self._codes, self._group = combinations.codes, combinations.group
+
+        # 3. Put the loss on those scores.
         design = Design(X, dtype)
         if callable(self.loss):
             mask = combinations.block(slice(None)).numpy().T > 0
             # Ours are in the order of the tie rule. The user's loss gets them in the product's.
-            product_order = np.lexsort(self._positions(combinations.codes).T[::-1])
-            return Autograd(design, mask, self.loss, product_order, sample_weight), combinations
-        return SOFTMAX_LOSSES[self.loss](design, combinations, K, sample_weight), combinations
+            product_order = np.lexsort(self._positions(self._codes).T[::-1])
+            yield Autograd(design, mask, self.loss, product_order, weight)
+        else:
+            yield SOFTMAX_LOSSES[self.loss](design, combinations, K, weight)
+
+    def _keep(self, models: list[tuple[Array, Array]]) -> None:
+        self._W, bias = models[0]  # scores x features, and scores
+        # A shared score is that of the whole group, and each member's is lower by ln size.
+        self._b = bias - np.log(np.bincount(self._group))
 
     def _allowed_codes(self) -> Array:
         """The allowed combinations as ranked columns, less any with a class that is not known."""
@@ -229,10 +224,15 @@ class ClassPowerset(LinearLearner):
         return np.asarray(self._codes[first_members[best]])
 
     def _predict_proba(self, X: Any) -> list[Array]:
+        """A class's marginal is the sum of exp(score) over the combinations that hold it."""
+        # With all dimensions' classes side by side, dimension j starts at column offsets[j].
         offsets = np.cumsum([0, *map(len, self.classes_)])
-        places = self._group.repeat(len(self.classes_)), (self._codes + offsets[:-1]).ravel()
+        groups = self._group.repeat(len(self.classes_))
+        columns = (self._codes + offsets[:-1]).ravel()
         # Groups x classes: how many of each group's combinations hold each class.
-        counts = sparse.coo_array((np.ones(self._codes.size), places), (len(self._b), offsets[-1]))
+        counts = sparse.coo_array(
+            (np.ones(len(groups)), (groups, columns)), (len(self._b), offsets[-1])
+        )
         counts = counts.toarray() if math.prod(counts.shape) <= 4 * BLOCK else counts.tocsr()
         totals = []
         for block in map(torch.from_numpy, self._scores(X)):

@@ -1,6 +1,6 @@
-"""Folds, and a memory of what a learner predicted for each training row without having seen it."""
+"""Holding rows out: which must go together, their folds, and the learners that use them."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,11 @@ from joblib import parallel_config
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
-from sklearn.utils import gen_batches
 
+from ..candidates import Candidates
 from ..common.arrays import Array
 from .base import Learner
+from .row_identity import row_hashes
 
 MOST_COPIES = 25
 """Features that more rows than this share are a common value, such as a category, and not copies.
@@ -50,9 +51,8 @@ def linked_groups(X: Any, groups: Any = None) -> Array:
     unless there are more than ``MOST_COPIES`` of them or, in a matrix of numbers, chance explains
     them. If copies would join most rows into one group, only ``groups`` counts.
     """
-    features = pd.factorize(_row_hashes(X))[0]
-    n = len(features)
-    codes = group_codes(groups, n)
+    features = pd.factorize(row_hashes(X))[0]
+    codes = group_codes(groups, len(features))
     counts = np.bincount(features)[features]
     copies = np.flatnonzero((counts > 1) & (counts <= MOST_COPIES))
     if len(copies) and (sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind == "f")):
@@ -60,15 +60,13 @@ def linked_groups(X: Any, groups: Any = None) -> Array:
         copies = copies[_expected_repeats(X)[copies] < np.maximum(3, counts[copies] / 3) - 1e-6]
     if not len(copies):
         return codes
-    # A graph with a node for each group and for each distinct row, and an edge for each copy.
-    edges = np.ones(len(copies), dtype=bool), (codes[copies], n + features[copies])
-    return _joined(codes, sparse.coo_array(edges, (2 * n, 2 * n)))
+    first_copies = pd.Series(copies).groupby(features[copies]).transform("first")
+    return _join_copies(codes, copies, first_copies)
 
 
 def near_copy_groups(X: Array, codes: Array) -> Array:
     """Join the groups of rows that are far closer to each other than to their other neighbours."""
-    n = len(X)
-    if not 4 * NEIGHBOURS < n <= MOST_SEARCHED:
+    if not 4 * NEIGHBOURS < len(X) <= MOST_SEARCHED:
         return codes
     with parallel_config(backend="sequential"):  # Too quick to be worth sending to a cluster.
         distances, neighbours = NearestNeighbors(n_neighbors=NEIGHBOURS).fit(X).kneighbors()
@@ -76,14 +74,21 @@ def near_copy_groups(X: Array, codes: Array) -> Array:
     rows, places = np.nonzero(distances < NEAR * distances[:, -1:])
     others = neighbours[rows, places]
     differ = (X[rows] != X[others]).any(axis=1)
-    edges = np.ones(differ.sum()), (codes[rows[differ]], codes[others[differ]])
-    return _joined(codes, sparse.coo_array(edges, (n, n)))
+    return _join_copies(codes, rows[differ], others[differ])
 
 
-def _joined(codes: Array, graph: Any) -> Array:
-    """Merge the groups that a graph connects, unless one would then hold most of the rows."""
+def join_groups(codes: Array, rows: Any, others: Any) -> Array:
+    """Merge the groups of each ``rows[i]`` and ``others[i]``, and number the result from 0."""
+    n = len(codes)
+    graph = sparse.coo_array((np.ones(len(rows)), (codes[rows], codes[others])), (n, n))
     component = connected_components(graph, directed=False)[1]
-    linked: Array = pd.factorize(component[codes])[0]
+    joined: Array = pd.factorize(component[codes])[0]
+    return joined
+
+
+def _join_copies(codes: Array, rows: Any, others: Any) -> Array:
+    """``join_groups``, unless one group would then hold most of the rows."""
+    linked = join_groups(codes, rows, others)
     too_large = np.bincount(linked).max() > max(len(codes) / 2, np.bincount(codes).max())
     return codes if too_large else linked
 
@@ -99,38 +104,6 @@ def _expected_repeats(X: Any) -> Array:
     return np.asarray(n * np.exp(np.bincount(rows, np.log(counts / n), minlength=n)))
 
 
-def _row_hashes(X: Any, precision: Any = np.float64) -> Array:
-    """64 bits for each row: the hashes of its values, times a random number for each column.
-
-    They are the same in every call, and whether the row is stored dense or sparse.
-    """
-    if sparse.issparse(X):
-        X = sparse.csr_array(X, copy=True)
-        X.sum_duplicates()
-        X.data = _value_hashes(X.data, precision)
-        return np.asarray(X @ _column_factors(X))
-    if not (isinstance(X, np.ndarray) and X.dtype.kind in "biuf"):
-        X = pd.DataFrame(X).infer_objects().to_numpy()
-    X = X.reshape(len(X), -1)
-    factors, step = _column_factors(X), 1 + 2**16 // (1 + X.shape[1])  # rows that fit in the cache
-    blocks = gen_batches(len(X), step)
-    return np.concatenate([_value_hashes(X[rows], precision) @ factors for rows in blocks])
-
-
-def _column_factors(X: Any) -> Array:
-    factors: Array = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | 1
-    return factors
-
-
-def _value_hashes(values: Array, precision: Any) -> Array:
-    """Equal for 0 and -0, and for all NaNs. Zero hashes to zero, as a sparse matrix needs."""
-    if values.dtype.kind in "biuf":
-        values = np.where(np.isnan(values), np.nan, values.astype(precision) + 0.0)
-    else:  # Raw text, or a mixed table, whose cells may be lists.
-        values = np.vectorize(str, otypes=[object])(values)
-    return np.asarray(pd.util.hash_array(values.ravel())).reshape(values.shape)
-
-
 def assign_folds(groups: Array, n_folds: int, rng: np.random.Generator) -> Array:
     """Each row's fold: whole groups are dealt out, largest first, to as many folds as they fill."""
     sizes = np.bincount(groups)
@@ -138,38 +111,44 @@ def assign_folds(groups: Array, n_folds: int, rng: np.random.Generator) -> Array
     return np.asarray(np.argsort(order)[groups] % n_folds)
 
 
+class GroupedLearner(Learner):
+    """A learner that holds rows out while it fits. A subclass writes ``_fit_grouped``."""
+
+    # Under scikit-learn's metadata routing, take groups without being asked, as GroupKFold does.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def fit(self, X: Any, S: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from features ``X`` and candidate sets ``S``, with rows matched by position.
+
+        Copies of a row, and rows that share a value of ``groups``, are held out together.
+        ``sample_weight`` holds a weight for each row or, for learners that treat each dimension
+        on its own, a table with one for each cell.
+        """
+        with self._fitting(X, S) as (features, candidates):
+            weights = self._cell_weights(sample_weight, candidates)
+            self._fit_grouped(features, candidates, weights, groups)
+        return self
+
+    def _fit_grouped(
+        self, X: Any, candidates: Candidates, sample_weight: Array, groups: Any
+    ) -> None:
+        """As ``_fit``, with an n x d array of weights, and the groups for ``linked_groups``."""
+        raise NotImplementedError
+
+
 class HeldOut:
-    """The held-out probabilities of the training rows, found again by their features.
+    """The training rows' held-out probabilities, and the digests by which to find them again."""
+
+    def __init__(self, X: Any, probabilities: list[Array]) -> None:
+        self.digests, self.probabilities = _digests(X), probabilities
+
+
+class HeldOutLearner(GroupedLearner):
+    """A learner fitted in folds, which can judge each training row by fits that did not see it.
 
     A flexible model repeats back whatever it was taught about a row, so its ordinary prediction
     for a training row is no evidence about that row's label.
     """
-
-    def __init__(self, X: Any, probabilities: list[Array]) -> None:
-        self._digests, self._probabilities = _digests(X), probabilities
-
-    def substitute(self, X: Any, probabilities: list[Array]) -> list[Array]:
-        """Overwrite the probabilities of those rows of ``X`` that were in training."""
-        found = _numbered(self._digests).get_indexer(_numbered(_digests(X)))
-        for p, held_out in zip(probabilities, self._probabilities):
-            p[found >= 0] = held_out[found[found >= 0]]
-        return probabilities
-
-    def holds(self, X: Any) -> Array:
-        """Whether each row's features equal those of a training row."""
-        return np.isin(_digests(X), self._digests)
-
-    @property
-    def share_repeated(self) -> float:
-        """The share of training rows that have a copy: the chance that a new row matches one."""
-        return float(pd.Series(self._digests).duplicated(keep=False).mean())
-
-
-class HeldOutLearner(Learner):
-    """A learner fitted in folds, which can judge each training row by fits that did not see it."""
-
-    # Under scikit-learn's metadata routing, take groups without being asked, as GroupKFold does.
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     _held_out: HeldOut | None = None
 
@@ -185,25 +164,28 @@ class HeldOutLearner(Learner):
         features = self._check_features(X, reset=False)
         ranked = self._probabilities(features)
         if self._held_out is not None:
-            ranked = self._held_out.substitute(features, ranked)
+            # Each row's place among the training rows, or -1.
+            found = _numbered(self._held_out.digests).get_indexer(_numbered(_digests(features)))
+            for p, held_out in zip(ranked, self._held_out.probabilities):
+                p[found >= 0] = held_out[found[found >= 0]]
         return self._unranked(ranked)
 
     def training_rows(self, X: Any) -> Array:
         """Whether each row's features equal a training row's. None does unless ``has_held_out``."""
-        features = self._check_features(X, reset=False)
-        if self._held_out is None:
-            return np.zeros(np.shape(features)[0], dtype=bool)
-        return self._held_out.holds(features)
+        digests = _digests(self._check_features(X, reset=False))
+        return np.isin(digests, self._held_out.digests if self._held_out else [])
 
     @property
     def share_repeated(self) -> float:
-        """The share of training rows whose features equal another training row's."""
-        return 0.0 if self._held_out is None else self._held_out.share_repeated
+        """The share of training rows that have a copy: the chance that a new row matches one."""
+        if self._held_out is None:
+            return 0.0
+        return float(pd.Series(self._held_out.digests).duplicated(keep=False).mean())
 
 
 def _digests(X: Any) -> Array:
     """Single precision, so that a row is still known after slightly different rounding."""
-    return _row_hashes(X, np.float32)
+    return row_hashes(X, np.float32)
 
 
 def _numbered(digests: Array) -> pd.MultiIndex:

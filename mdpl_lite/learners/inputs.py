@@ -73,11 +73,11 @@ def check_entries(
     check_size(learner, limit, memory + remedy.format(rows=limit // q), rows=n, classes=q)
 
 
-def cell_weights(sample_weight: Any, candidates: Candidates) -> Array | None:
-    """An n x d weight for each cell, from a weight for each row or for each cell."""
-    if sample_weight is None:
-        return None
+def cell_weights(sample_weight: Any, candidates: Candidates) -> Array:
+    """An n x d weight for each cell, from a weight for each row or for each cell; or else ones."""
     n, d = candidates.unknown.shape
+    if sample_weight is None:
+        return np.broadcast_to(1.0, (n, d))
     given, names = column_names(sample_weight), list(candidates.names)
     if given is not None and set(given) == set(names):
         sample_weight = np.column_stack([sample_weight[name] for name in names])

@@ -1,6 +1,6 @@
 """Any scikit-learn model as a partial-label learner."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -11,13 +11,14 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.validation import validate_data
 
+from ..candidates import Candidates
 from ..candidates.posterior import posterior
 from ..common.arguments import Seed, check_number, make_rng
 from ..common.arrays import Array
 from .base import normalise, with_progress
 from .held_out import HeldOut, HeldOutLearner, assign_folds, linked_groups
 from .inputs import check_entries
-from .pipelines import fit_argument, last_step
+from .pipelines import fit_argument
 from .sharpening import best_power, sharpen
 
 MAX_ENTRIES = 60_000_000
@@ -41,6 +42,9 @@ class SelfTraining(HeldOutLearner):
     likeliest. So ``predict_proba`` estimates the true label's probability even where the model's
     own output is too flat or too sharp. A tie goes to the class that was commoner in training.
     More than 60 million rows x classes are refused, or 20 million with the default estimator.
+
+    Copies of a row, and rows that share a value of ``fit``'s ``groups``, share a fold. Its
+    ``sample_weight``, for rows or for cells, needs an estimator that takes it too.
 
     Parameters
     ----------
@@ -88,33 +92,28 @@ class SelfTraining(HeldOutLearner):
     def estimates_truth(self) -> bool:
         return self.n_rounds > 0
 
-    def fit(self, X: Any, S: Any, groups: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from ``X`` and ``S``. Copies of a row, and rows of one group, share a fold.
-
-        ``sample_weight``, for rows or for cells, needs an estimator that takes it too.
-        """
+    def _fit_grouped(
+        self, X: Any, candidates: Candidates, sample_weight: Array, groups: Any
+    ) -> None:
         check_number("n_rounds", self.n_rounds, 0, whole=True)
         check_number("cv", self.cv, 2, whole=True)
-        with self._fitting(X, S) as (features, candidates):
-            estimator = self.estimator
-            if estimator is None:
-                estimator = ExtraTreesRegressor(50, min_samples_leaf=3, max_features=0.5)
-                check_entries(self, candidates, MAX_ENTRIES_WITH_TREES, bytes_each=250)
-            check_entries(self, candidates, MAX_ENTRIES, bytes_each=64)
-            rng = make_rng(self.random_state)
-            template, codes = seeded(estimator, rng), linked_groups(features, groups)
-            by_cell = self._cell_weights(sample_weight, candidates)
-            if (by_cell != 1).any() and not fit_argument(template, "sample_weight"):
-                raise ValueError(f"sample_weight was given, but {template!r} does not take it.")
-            # A pipeline takes step__sample_weight only while metadata routing is off.
-            with config_context(enable_metadata_routing=False):
-                fits = [
-                    self._fit_dimension(template, features, weights, by_cell[:, j], codes, rng)
-                    for j, weights in enumerate(with_progress(candidates.weights, "dimension"))
-                ]
-            self._models, self._powers, held_out = (list(part) for part in zip(*fits))
-            self._held_out = HeldOut(features, held_out) if self.n_rounds else None
-        return self
+        estimator = self.estimator
+        if estimator is None:
+            estimator = ExtraTreesRegressor(50, min_samples_leaf=3, max_features=0.5)
+            check_entries(self, candidates, MAX_ENTRIES_WITH_TREES, bytes_each=250)
+        check_entries(self, candidates, MAX_ENTRIES, bytes_each=64)
+        rng = make_rng(self.random_state)
+        template, linked = seeded(estimator, rng), linked_groups(X, groups)
+        if (sample_weight != 1).any() and not fit_argument(template, "sample_weight"):
+            raise ValueError(f"sample_weight was given, but {template!r} does not take it.")
+        # A pipeline takes step__sample_weight only while metadata routing is off.
+        with config_context(enable_metadata_routing=False):
+            fits = [
+                self._fit_dimension(template, X, weights, sample_weight[:, j], linked, rng)
+                for j, weights in enumerate(with_progress(candidates.weights, "dimension"))
+            ]
+        self._models, self._powers, held_out = map(list, zip(*fits))
+        self._held_out = HeldOut(X, held_out) if self.n_rounds else None
 
     def _fit_dimension(
         self,
@@ -188,7 +187,7 @@ class SoftModel:
             return
         model, argument = clone(template), fit_argument(template, "sample_weight")
         if not is_classifier(model):
-            if not get_tags(last_step(template)[1]).target_tags.multi_output:
+            if not get_tags(model).target_tags.multi_output:
                 model = MultiOutputRegressor(model)
             extra = {argument: sample_weight} if argument and (sample_weight != 1).any() else {}
             self._model = model.fit(X, targets, **extra)

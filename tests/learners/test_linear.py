@@ -19,10 +19,11 @@ from mdpl_lite import losses
 from mdpl_lite.candidates import parse
 from mdpl_lite.experiments import PAPER_SETTINGS
 from mdpl_lite.learners.linear import design as design_module
+from mdpl_lite.learners.linear.clpl import CLPL
 from mdpl_lite.learners.linear.combinations import Combinations
 from mdpl_lite.learners.linear.design import Design
 from mdpl_lite.learners.linear.learner import SOFTMAX_LOSSES
-from mdpl_lite.learners.linear.objectives import CLPL
+from mdpl_lite.learners.linear.preconditioner import hessian_blocks
 
 pytestmark = pytest.mark.filterwarnings("error")
 PLAIN = {"clpl": losses.clpl_loss, "naive": losses.naive_loss, "likelihood": losses.likelihood_loss}
@@ -124,7 +125,7 @@ def test_the_preconditioners_blocks_are_the_hessians(k):
     hessian = torch.autograd.functional.hessian(
         lambda t: dense_loss("clpl", design._Z @ t.T, torch.tensor(mask), weight), theta
     )
-    blocks = CLPL(design, mask, weight).hessian_blocks(theta)
+    blocks = hessian_blocks(CLPL(design, mask, weight), theta)
     torch.testing.assert_close(blocks, hessian[range(k), :, range(k)])
 
 
@@ -181,6 +182,10 @@ def test_a_path_of_penalties_gives_the_separate_fits(model):
         assert fitted.objective_ == pytest.approx(alone.objective_, abs=1e-5)
         np.testing.assert_allclose(fitted.predict_proba(X)[0], alone.predict_proba(X)[0], atol=5e-3)
     assert not hasattr(model, "classes_")
+    with pytest.raises(TypeError, match="groups"):
+        next(model.fit_path(X, S, grid, groups=weight))
+    with pytest.raises(ValueError, match="alpha"):
+        list(model.fit_path(X, S, [{"alpha": 1}, {"alpha": -1}]))
 
 
 @pytest.mark.parametrize("loss", ["naive", "likelihood"])

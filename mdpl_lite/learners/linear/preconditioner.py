@@ -30,7 +30,7 @@ def block_preconditioner(objective: Objective, step: int, weights: Tensor) -> Pr
     due = step in _DUE or (step == 0 and objective.previous_steps >= _LONG_DESCENT)
     if design.is_sparse or not (objective.convex and affordable and due):
         return None
-    blocks = objective.hessian_blocks(weights)
+    blocks = hessian_blocks(objective, weights)
     diagonal = blocks.diagonal(dim1=1, dim2=2)
     # The second term outweighs the rounding error of the blocks' own sums.
     diagonal += _DAMPING * objective.curvature() + 1000 * torch.finfo(blocks.dtype).eps * diagonal
@@ -40,3 +40,14 @@ def block_preconditioner(objective: Objective, step: int, weights: Tensor) -> Pr
     inverses = torch.cholesky_inverse(factors).contiguous()
     # The blocks are symmetric, and a row times a block is several times faster than the reverse.
     return lambda gradient: torch.bmm(gradient[:, None], inverses)[:, 0]
+
+
+def hessian_blocks(objective: Objective, weights: Tensor) -> Tensor:
+    """(scores, width, width): for each score g, mean_i ω_i·(∂²loss/∂g²) z_i z_iᵀ + alpha·I."""
+    k, width = weights.shape
+    # Each block of rows costs a pass over the result, so they are four times the usual size.
+    row_blocks = objective.design.blocks(1 + (k + width * min(k, width)) // 4)
+    by_row = ((rows, objective.second_derivatives(weights, rows)) for rows in row_blocks)
+    blocks = objective.design.mean_outer_products(by_row, k)
+    blocks.diagonal(dim1=1, dim2=2).add_(objective.penalty)
+    return blocks

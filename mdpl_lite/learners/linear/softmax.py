@@ -133,7 +133,7 @@ class Naive(_Softmax):
         sharing = exact_dot(moments[:, -1], self._sizes.log())
         return log_sums - exact_dot(moments, weights) + sharing, gradient.sub_(moments)
 
-    def _second_derivatives(self, weights: Tensor, rows: Rows) -> Tensor:
+    def second_derivatives(self, weights: Tensor, rows: Rows) -> Tensor:
         scores = self.design.scores(weights, rows)
         # The floor of 2⁻⁶⁰ is far below rounding error, and avoids slow subnormal numbers.
         exps = scores.sub_(scores.amax(0)).div_(_LN2).clamp_min_(-60).exp2_()

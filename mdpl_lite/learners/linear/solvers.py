@@ -55,7 +55,7 @@ def lbfgs(
     max_iter: int,
     steepest: float = math.inf,
     update: Callable[[int, Tensor], Preconditioner | None] | None = None,
-    on_step: Callable[[], object] | None = None,
+    on_step: Callable[[], object],
 ) -> Solution:
     """Minimise a function that returns its value and gradient.
 
@@ -99,8 +99,7 @@ def lbfgs(
             history.append(_Pair(s, y, sy))
         weights, value, gradient = found
         values.append(value)
-        if on_step is not None:
-            on_step()
+        on_step()
     return Solution(weights, value, max_iter, False)
 
 

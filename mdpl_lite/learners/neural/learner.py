@@ -2,8 +2,8 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
-from typing import Any, ClassVar, Self
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,9 @@ from ...candidates import Candidates
 from ...common.arguments import Seed, check_choice, check_number, make_rng
 from ...common.arrays import Array
 from ...common.progress import progress_bar
-from ...common.threads import one_thread
 from ...losses import likelihood_loss, proden_loss
-from ..base import PROGRESS_DELAY, Learner
-from ..held_out import linked_groups
+from ..base import PROGRESS_DELAY
+from ..held_out import GroupedLearner, linked_groups
 from ..own_loss import Loss
 from ..sharpening import sharpen
 from .criteria import NAMED_LOSSES, Criterion
@@ -31,8 +30,10 @@ _SMALL_TABLE_EPOCHS = 50
 _ASSUMED_WIDTH = 1000
 
 
-class NeuralMDPL(Learner):
+class NeuralMDPL(GroupedLearner):
     """A torch module with a linear head for each dimension, trained by Adam on minibatches.
+
+    ``fit`` takes ``groups``, and a ``sample_weight`` for each row or for each cell.
 
     Parameters
     ----------
@@ -97,9 +98,6 @@ class NeuralMDPL(Learner):
     [['a', 'x'], ['c', 'y']]
     """
 
-    # Under scikit-learn's metadata routing, take groups without being asked, as GroupKFold does.
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
-
     def __init__(
         self,
         module: nn.Module | Callable[..., nn.Module] | None = None,
@@ -143,28 +141,23 @@ class NeuralMDPL(Learner):
     def module_(self) -> nn.Module:
         return self._network.body
 
-    def fit(self, X: Any, S: Any, groups: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from ``X`` and ``S``. Rows that share a value of ``groups`` are held out together.
-
-        ``sample_weight`` has a weight for each row, or an n x d table of one for each cell.
-        """
+    def _fit_grouped(
+        self, X: Any, candidates: Candidates, sample_weight: Array, groups: Any
+    ) -> None:
         self._check_parameters()
         device = find_device(self.device)
-        with self._fitting(X, S) as (features, candidates):
-            weights = _known_only(self._cell_weights(sample_weight, candidates), candidates)
-            rng = make_rng(self.random_state)
-            train = np.flatnonzero(weights.any(axis=1))
-            held = train[:0]
-            if self.early_stopping:
-                links = linked_groups(features, groups)[train]
-                is_held = hold_out(links, self.validation_fraction, rng)
-                train, held = train[~is_held], train[is_held]
-            with seeded(int(rng.integers(2**63)), device), torch.enable_grad():
-                network = Network(self._body(features), features, candidates.n_classes).to(device)
-                self._train(network, features, candidates, weights, train, held, rng)
-            network.zero_grad()
-            self._network = network.cpu().eval()
-        return self
+        weights = _known_only(sample_weight, candidates)
+        rng = make_rng(self.random_state)
+        train = np.flatnonzero(weights.any(axis=1))
+        held = train[:0]
+        if self.early_stopping:
+            is_held = hold_out(linked_groups(X, groups)[train], self.validation_fraction, rng)
+            train, held = train[~is_held], train[is_held]
+        with seeded(int(rng.integers(2**63)), device), torch.enable_grad():
+            network = Network(self._body(X), X, candidates.n_classes).to(device)
+            self._train(network, X, candidates, weights, train, held, rng)
+        network.zero_grad()
+        self._network = network.cpu().eval()
 
     def _check_parameters(self) -> None:
         if not callable(self.loss):
@@ -230,12 +223,9 @@ class NeuralMDPL(Learner):
         self.history_ = pd.DataFrame(history).set_index("epoch")
         self.best_epoch_ = best.epoch or len(history)
 
-    def _threads(self, X: Any) -> AbstractContextManager[None]:
-        # However many rows there are, one step of the default module is a small problem.
-        return one_thread() if self.module is None else super()._threads(X)
-
     def _width(self) -> int:
-        return _ASSUMED_WIDTH
+        # However many rows there are, one step of the default module is a small problem.
+        return 0 if self.module is None else _ASSUMED_WIDTH
 
     def _predict_proba(self, X: Any) -> list[Array]:
         network, device = self._network, torch.device("cpu")

@@ -1,6 +1,6 @@
 """Dependence between dimensions, at a cost linear in the number of classes."""
 
-from typing import Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,8 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 from ...candidates import Candidates
 from ...common.arguments import Seed, check_number, make_rng, warn
 from ...common.arrays import Array
-from ..base import Learner, check_rows, step_counter
-from ..held_out import linked_groups
+from ..base import check_rows, step_counter
+from ..held_out import GroupedLearner, linked_groups
 from ..inputs import check_entries, check_size, row_weights, unless_auto
 from .model import Mixture
 from .objective import MixtureObjective, MixtureSettings
@@ -24,7 +24,7 @@ _FEWEST_TO_VALIDATE = 20
 """Rows. With fewer, a fifth of them is too few to tell one penalty from another."""
 
 
-class ProductMixture(Learner):
+class ProductMixture(GroupedLearner):
     """A mixture of models in each of which the dimensions are independent.
 
     The model is p(Y | x) = Σ_r π_r(x) ∏_j p_rj(y_j | x), with a gate π = softmax(Gx + g) and
@@ -42,6 +42,7 @@ class ProductMixture(Learner):
     Whatever is ``"auto"`` is chosen on randomly held-out rows, from their candidate sets alone,
     and the model is then fitted to all rows. Copies of a row, and rows that share a value of
     ``fit``'s ``groups``, are held out together. Under 20 rows, nothing is held out.
+    ``sample_weight`` holds a weight for each row, which counts in the fit and when held out.
 
     Parameters
     ----------
@@ -78,9 +79,6 @@ class ProductMixture(Learner):
     >>> model.n_components_ > 1, model.predict(data.X).shape
     (True, (400, 20))
     """
-
-    # Under scikit-learn's metadata routing, take groups without being asked, as GroupKFold does.
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
 
     def __init__(
         self,
@@ -121,21 +119,6 @@ class ProductMixture(Learner):
     def intercept_(self) -> list[Array]:
         return self._unranked(self._model.intercept)
 
-    def fit(self, X: Any, S: Any, groups: Any = None, sample_weight: Any = None) -> Self:
-        """Learn from ``X`` and ``S``. Rows that share a value of ``groups`` share a fold.
-
-        ``sample_weight`` holds a weight for each row, which counts in the fit and when held out.
-        """
-        with self._fitting(X, S) as (features, candidates):
-            weight = row_weights(self._cell_weights(sample_weight, candidates), self)
-            codes = linked_groups(features, groups)
-            if not weight.all():  # or a fold could be left with no weight
-                rows = np.flatnonzero(weight)
-                features, candidates, weight = features[rows], candidates.take(rows), weight[rows]
-                codes = np.unique(codes[rows], return_inverse=True)[1]
-            self._fit_mixture(features, candidates, codes, weight)
-        return self
-
     def log_likelihood(self, X: Any, S: Any) -> Array:
         """The log-probability, for each row, that the labels lie in all its candidate sets.
 
@@ -148,7 +131,15 @@ class ProductMixture(Learner):
         with self._threads(features):
             return self._model.log_likelihood(features, self._ranked(given.weights))
 
-    def _fit_mixture(self, X: Any, candidates: Candidates, groups: Array, weight: Array) -> None:
+    def _fit_grouped(
+        self, X: Any, candidates: Candidates, sample_weight: Array, groups: Any
+    ) -> None:
+        weight, groups = row_weights(sample_weight, self), linked_groups(X, groups)
+        if not weight.all():  # or a fold could be left with no weight
+            rows = np.flatnonzero(weight)
+            X, candidates, weight = X[rows], candidates.take(rows), weight[rows]
+            groups = np.unique(groups[rows], return_inverse=True)[1]
+
         check_number("tol", self.tol, 0, 1)
         check_number("max_iter", self.max_iter, 1, whole=True)
         n_components = unless_auto("n_components", self.n_components, 1, MAX_COMPONENTS, whole=True)
@@ -158,11 +149,14 @@ class ProductMixture(Learner):
         remedy = "Reduce the features, with TruncatedSVD for example, or use BinaryRelevance."
         check_size(self, MAX_WEIGHTS, remedy, weights=(q + R) * (X.shape[1] + 1) + q * R)
         check_entries(self, candidates, MAX_ENTRIES, bytes_each=48)
+
         rng = make_rng(self.random_state)
-        seen = [np.asarray(mask.any(axis=0)) for mask in candidates.masks]
+        seen: list[Any] = [mask.any(axis=0) for mask in candidates.masks]
         weights = [w[:, kept] for w, kept in zip(candidates.weights, seen)]
         with step_counter() as bar:
             objective = MixtureObjective(X, weights, torch.float64, bar.update, weight)
+
+            # 1. Choose the settings that were left open.
             first = _first_penalty(objective.design.variances[:-1])
             # With one component there is no gate, and so no penalty to choose for it.
             is_open = None in (n_components, alpha) or (n_components > 1 and gate_alpha is None)
@@ -173,6 +167,8 @@ class ProductMixture(Learner):
                 alpha, gate_alpha = (first if a is None else a for a in (alpha, gate_alpha))
                 settings = MixtureSettings(n_components or 1, alpha, gate_alpha)
                 single = MixtureSettings(1, gate_alpha, gate_alpha)
+
+            # 2. Descend. Several components start from a rough fit of a single one.
             start = objective.start()
             if settings.n_components > 1:
                 fitted = objective.solve(start, single, *ROUGH).weights
