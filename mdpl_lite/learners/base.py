@@ -244,7 +244,8 @@ class Learner(BaseEstimator):
         """``_predict_proba``, checked and scaled to sum to 1 in each row."""
         with self._threads(X):
             scores = [np.asarray(p) for p in self._predict_proba(X)]
-        found, widths = [p.shape for p in scores], [len(labels) for labels in self.classes_]
+        found = [p.shape for p in scores]
+        widths = [len(labels) for labels in self.classes_]
         if [shape[1:] for shape in found] != [(k,) for k in widths]:
             raise ValueError(
                 f"{type(self).__name__}._predict_proba must return a list with an array of rows x "

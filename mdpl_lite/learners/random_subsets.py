@@ -86,7 +86,16 @@ class RandomSubsets(WeightedLearner):
 
     def _fit_weighted(self, X: Any, candidates: Candidates, sample_weight: Array) -> None:
         d, weights = len(candidates.names), row_weights(sample_weight, self)
-        size, count = self._size_and_count(candidates.n_classes)
+        largest = sorted(candidates.n_classes, reverse=True)
+        affordable = 1 + sum(math.prod(largest[:size]) <= _SMALL_POWERSET for size in (2, 3))
+        size = min(d, unless_auto("subset_size", self.subset_size, 1, whole=True) or affordable)
+        count = unless_auto("n_subsets", self.n_subsets, 1, whole=True) or 2 * d
+        if count * size < d:
+            raise ValueError(
+                f"{count} subsets of size {size} cannot cover {d} dimensions. Raise n_subsets to "
+                f"at least {math.ceil(d / size)}."
+            )
+
         self.subsets_ = _draw_subsets(d, size, count, make_rng(self.random_state))
         scores = sum(math.prod(candidates.select(subset).n_classes) for subset in self.subsets_)
         remedy = "Lower subset_size or n_subsets."
@@ -98,18 +107,6 @@ class RandomSubsets(WeightedLearner):
             for subset in with_progress(self.subsets_, "subset")
         ]
         self.n_iter_ = max(member.n_iter_ for member in self._members)
-
-    def _size_and_count(self, n_classes: list[int]) -> tuple[int, int]:
-        d, largest = len(n_classes), sorted(n_classes, reverse=True)
-        affordable = 1 + sum(math.prod(largest[:size]) <= _SMALL_POWERSET for size in (2, 3))
-        size = min(d, unless_auto("subset_size", self.subset_size, 1, whole=True) or affordable)
-        count = unless_auto("n_subsets", self.n_subsets, 1, whole=True) or 2 * d
-        if count * size < d:
-            raise ValueError(
-                f"{count} subsets of size {size} cannot cover {d} dimensions. Raise n_subsets to "
-                f"at least {math.ceil(d / size)}."
-            )
-        return size, count
 
     def _predict_proba(self, X: Any) -> list[Array]:
         totals = [np.zeros((X.shape[0], len(labels))) for labels in self.classes_]

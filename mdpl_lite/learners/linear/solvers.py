@@ -76,6 +76,8 @@ def lbfgs(
     for iteration in range(max_iter + 1):
         direction = _direction(gradient, history, precondition)
         slope = _dot(gradient, direction)
+
+        # Stop here, or go on?
         decrease, recent_gain = at_zero - value, values[iteration * 4 // 5] - value
         newton_gain = _dot(gradient, precondition(gradient)) / 2
         stalled = newton_gain > steepest * decrease + rounding
@@ -85,6 +87,8 @@ def lbfgs(
             return Solution(weights, value, iteration, True)
         if iteration == max_iter:
             break
+
+        # Take a step, and remember how it changed the gradient.
         if update is not None and (better := update(iteration, weights)) is not None:
             precondition = better
             history.clear()
@@ -94,10 +98,11 @@ def lbfgs(
         if found is None:
             # No step descends. That is convergence if rounding error can explain it.
             return Solution(weights, value, iteration, -slope <= 1000 * rounding)
-        s, y = found[0] - weights, found[2] - gradient
+        new_weights, value, new_gradient = found
+        s, y = new_weights - weights, new_gradient - gradient
         if (sy := _dot(s, y)) > 0:
             history.append(_Pair(s, y, sy))
-        weights, value, gradient = found
+        weights, gradient = new_weights, new_gradient
         values.append(value)
         on_step()
     return Solution(weights, value, max_iter, False)

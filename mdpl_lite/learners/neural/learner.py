@@ -202,7 +202,6 @@ class NeuralMDPL(GroupedLearner):
             epochs = min(epochs, _SMALL_TABLE_EPOCHS)
 
         best, history = BestEpoch(self.patience), []
-        self._powers = [1.0] * len(held_cells)
         with progress_bar(epochs, "epoch", self.progress, delay=PROGRESS_DELAY) as bar:
             for epoch in range(1, epochs + 1):
                 batches = minibatches(train, self.batch_size, rng)
@@ -213,15 +212,15 @@ class NeuralMDPL(GroupedLearner):
                     probabilities = network.probabilities(X_held, self.batch_size)
                     score, powers = judge(probabilities, held_cells, weights[held])
                     history[-1]["score"] = score
-                    if best.record(network, epoch, score):
-                        self._powers = powers
-                    if best.has_waited(epoch):
+                    best.record(network, epoch, score, powers)
+                    if epoch == best.last_epoch:
                         break
         if best.weights:
             network.load_state_dict(best.weights)
         network.probabilities(X[train[:2]], self.batch_size)  # raises if the last step diverged
         self.history_ = pd.DataFrame(history).set_index("epoch")
         self.best_epoch_ = best.epoch or len(history)
+        self._powers = best.powers or [1.0] * len(held_cells)
 
     def _width(self) -> int:
         # However many rows there are, one step of the default module is a small problem.

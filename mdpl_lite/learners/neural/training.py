@@ -109,27 +109,23 @@ def judge(
 
 
 class BestEpoch:
-    """Keeps the weights of the epoch that scored highest, and says when to stop waiting."""
+    """Keeps the weights and powers of the epoch that scored highest, and says when to stop."""
 
     # A gain below a thousandth of the likelihood does not prolong training.
     TOLERANCE = 1e-3
 
     def __init__(self, patience: int) -> None:
-        self.weights: dict[str, Any] = {}
         self.epoch = 0
-        self._patience = patience
+        self.weights: dict[str, Any] = {}
+        self.powers: list[float] = []
+        self.last_epoch = self._patience = patience
+        """Training stops after this epoch, unless a gain puts it off."""
         self._best = self._last_gain = -math.inf
-        self._last_gain_epoch = 0
 
-    def record(self, network: Network, epoch: int, score: float) -> bool:
-        """Note an epoch's score, and say whether it is the best so far."""
+    def record(self, network: Network, epoch: int, score: float, powers: list[float]) -> None:
+        """Note an epoch's score."""
         if score > self._last_gain + self.TOLERANCE:
-            self._last_gain, self._last_gain_epoch = score, epoch
+            self._last_gain, self.last_epoch = score, epoch + self._patience
         if score > self._best:
-            self._best, self.epoch = score, epoch
+            self._best, self.epoch, self.powers = score, epoch, powers
             self.weights = copy.deepcopy(network.state_dict())
-        return self.epoch == epoch
-
-    def has_waited(self, epoch: int) -> bool:
-        """Whether ``patience`` epochs have passed without a gain."""
-        return epoch - self._last_gain_epoch >= self._patience
