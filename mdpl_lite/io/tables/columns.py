@@ -116,8 +116,8 @@ def _convert(
 
 def _one_row_each(X: pd.DataFrame, items: list[list[int]]) -> pd.DataFrame:
     """Average the numbers that differ between an item's rows, and take its first other values."""
-    item_of_row = np.repeat(range(len(items)), list(map(len, items)))
-    by_item = X.iloc[np.concatenate(items)].groupby(item_of_row)
+    item_of_row = {row: item for item, rows in enumerate(items) for row in rows}
+    by_item = X.groupby(item_of_row)
     result = by_item.first()
     for name in X.select_dtypes(float):
         result[name] = result[name].where(by_item[name].nunique() < 2, by_item[name].mean())

@@ -89,15 +89,16 @@ def _is_heading(header: list[str], row: list[str], below: list[list[str]]) -> bo
         if is_missing(cell):
             continue
         column = filled(cell for other in below for cell in other[j : j + 1])
-        if _is_value(cell.strip()) or cell.strip() in column:
+        if is_value(cell.strip()) or cell.strip() in column:
             return False
         words += 1
-        misfits += sum(map(_is_value, column)) > len(column) / 2 or bool(j and not name)
+        misfits += sum(map(is_value, column)) > len(column) / 2 or bool(j and not name)
     # One misfit in a full row may be a slip of the pen in an example.
     return misfits > 1 or (misfits == 1 and words <= len(header) / 2)
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
+    """Recognise a number or a date, which no heading or remark is."""
     return bool(parse_number(cell)) or is_date(cell)
 
 

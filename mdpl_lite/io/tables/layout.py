@@ -5,18 +5,16 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 
-from ...data.values.dates import is_date
 from ...data.values.numbers import parse_number
 from ...data.values.spelling import listing
 from ..limits import check_cells
 from .grid import Grid, Rows, name_key, no_column
-from .header import filled, find_header, take_header
+from .header import filled, find_header, is_value, take_header
 from .reading import Reading
 
 _RULE = re.compile(r"[\s:+|]*[-=]{2,}[-=\s:+|]*")  # a line that Markdown or a database shell drew
 _TOTAL = re.compile(r"(?i:(grand |sub-?)?(totals?|totale|totaal|sum|summe|gesamt))\b.{0,20}")
 _AVERAGE = re.compile(r"(?i:mean|average|avg|median|min|max|count|std?|stdev):?")
-_SET = re.compile(r"(?<![^\0])(\{[^}]*\}|\[[^]]*\])")  # at the start of a cell, in a joined row
 
 
 def find_table(
@@ -112,9 +110,7 @@ def _take_totals_and_remarks(body: Rows, labels: list[int], width: int) -> list[
 
 def _is_footnote(text: str, width: int) -> bool:
     """Judge a row's only cell. With two columns, a sentence may be an unlabelled example."""
-    if text.startswith("#"):
-        return True
-    return width > 2 and " " in text and not is_date(text) and not parse_number(text)
+    return text.startswith("#") or (width > 2 and " " in text and not is_value(text))
 
 
 def _even_out(body: Rows, header: list[str], delimiter: str, notes: list[str]) -> None:
@@ -122,18 +118,18 @@ def _even_out(body: Rows, header: list[str], delimiter: str, notes: list[str]) -
     width = len(header)
     check_cells(width * len(body))
     # Columns that every row leaves out are plainly blank, and need no note.
-    longest = max(map(len, body.values()), default=width)
+    lengths = set(map(len, body.values())) or {width}
+    shortest, longest = min(lengths), max(lengths)
     if short := [line for line, row in body.items() if any(header[len(row) : longest])]:
         notes.append(
             f"Row {listing(short)} has fewer cells than the header. The last columns were taken "
             "to be blank: check that no cell was skipped and that the file is not cut off."
         )
     for line, row in body.items():
-        if len(row) > width:
-            # A set such as {a, b} may have been typed without quotation marks.
-            joined = "\0".join(row)  # no cell holds a zero byte
-            row[:] = _SET.sub(lambda own: own[0].replace("\0", delimiter), joined).split("\0")
-        if filled(row[width:]):
+        # A comma inside a value pushes the later cells to the right, and the last may be blank.
+        # So a blank surplus is harmless only in every row, or after a mark that values lack.
+        is_shifted = delimiter in (",", ";") and len(row) > max(width, shortest)
+        if is_shifted or filled(row[width:]):
             raise ValueError(
                 f"Row {line} has {len(row)} cells, but the header has {width}. Put quotation "
                 f"marks around a value that holds {delimiter!r}, or write candidates as a|b. If "
