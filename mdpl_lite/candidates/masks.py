@@ -130,11 +130,8 @@ def _plain_labels(labels: Sequence[Any] | Array) -> Array:
 
 def as_cells(mask: Array, labels: Sequence[Any] | Array, *, compact: bool) -> Any:
     """A Boolean matrix as one column of a table: see ``compact`` in :func:`from_masks`."""
-    return _as_categories(mask, labels) if compact else as_sets(mask, labels)
-
-
-def _as_categories(mask: Array, labels: Sequence[Any] | Array) -> Any:
-    """A categorical column with a frozenset for each distinct row of a Boolean matrix."""
+    if not compact:
+        return as_sets(mask, labels)
     # Number the distinct rows by hashing, eight classes at a time: sorting rows is far slower.
     codes = np.zeros(len(mask), dtype=np.int64)
     for byte in np.packbits(mask, axis=1).T:

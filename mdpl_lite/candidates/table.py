@@ -124,11 +124,6 @@ class Candidates:
             weights.append(matrix)
         return replace(self, weights=weights, classes=list(classes))
 
-    def table(self, codes: Array) -> Any:
-        """Turn n x d class positions into labels, in the shape of the original table."""
-        columns = [labels[codes[:, j]] for j, labels in enumerate(self.classes)]
-        return self.layout.build(columns, self.index)
-
     def lined_up(self, other: "Candidates", what: str) -> "Candidates":
         """Return ``other`` with its dimensions in our order, after checking that it fits."""
         if len(other) != len(self):
@@ -152,11 +147,22 @@ class Candidates:
         place = {label: a for a, label in enumerate(self.classes[dimension].tolist())}
         return np.array([place.get(label, -1) for label in labels.tolist()], dtype=np.intp)
 
+    def codes(self, labels: "Candidates") -> Array:
+        """n x d ``positions`` of a lined-up table of single labels, and -1 for an unknown cell."""
+        codes = np.full(labels.unknown.shape, -1)
+        for j, mask in enumerate(labels.masks):
+            rows, columns = np.nonzero(mask & ~labels.unknown[:, [j]])
+            codes[rows, j] = self.positions(j, labels.classes[j])[columns]
+        return codes
+
+    def admits(self, codes: Array) -> Array:
+        """n x d: whether each cell admits the class at this position. Unknown cells admit -1."""
+        inside = self.unknown.copy()
+        for j, mask in enumerate(self.masks):
+            rows = np.flatnonzero(codes[:, j] >= 0)
+            inside[rows, j] |= mask[rows, codes[rows, j]]
+        return inside
+
     def contains(self, predicted: "Candidates") -> Array:
         """n x d: whether each predicted label is a candidate. Columns must be lined up."""
-        inside = self.unknown.copy()
-        for j, (mask, chosen) in enumerate(zip(self.masks, predicted.masks)):
-            codes = self.positions(j, predicted.classes[j])[chosen.argmax(axis=1)]
-            rows = np.flatnonzero(codes >= 0)
-            inside[rows, j] |= mask[rows, codes[rows]]
-        return inside
+        return self.admits(self.codes(predicted))

@@ -25,9 +25,10 @@ from sklearn.utils import _safe_indexing, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..candidates import Candidates, Layout, parse, parse_labels
+from ..candidates.checks import check_index
 from ..candidates.masks import with_classes
 from ..candidates.shapes import column_names
-from ..common.arguments import Seed, make_rng, warn
+from ..common.arguments import Seed, make_rng
 from ..common.arrays import Array
 from ..common.progress import progress_bar
 from ..common.threads import one_thread
@@ -381,14 +382,5 @@ def check_rows(X: Any, n: int, candidates: Candidates) -> None:
     """Refuse features and candidates whose rows do not correspond."""
     if n != len(candidates):
         raise ValueError(f"X has {n} rows, but S has {len(candidates)}.")
-    index = candidates.index
-    if index is None or not isinstance(X, pd.DataFrame) or X.index.equals(index):
-        return
-    row = next((i for i, (a, b) in enumerate(zip(X.index, index)) if a != b), 0)
-    where = f"row {row} is {X.index[row]} in X and {index[row]} in S"
-    if X.index.is_unique and X.index.isin(index).all():
-        raise ValueError(
-            f"X and S have the same index in different orders ({where}). Line them up with "
-            "S.loc[X.index], or pass X.to_numpy() to match rows by position."
-        )
-    warn(f"X and S have different indexes ({where}); rows are matched by position.")
+    if isinstance(X, pd.DataFrame):
+        check_index("X", X.index, candidates)

@@ -12,7 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 from ..candidates import Candidates
 from ..common.arrays import Array
 from .base import Learner
-from .row_identity import row_hashes
+from .row_identity import row_codes, row_hashes
 
 MOST_COPIES = 25
 """Features that more rows than this share are a common value, such as a category, and not copies.
@@ -51,7 +51,7 @@ def linked_groups(X: Any, groups: Any = None) -> Array:
     unless there are more than ``MOST_COPIES`` of them or, in a matrix of numbers, chance explains
     them. If copies would join most rows into one group, only ``groups`` counts.
     """
-    features = pd.factorize(row_hashes(X))[0]
+    features = row_codes(X)
     codes = group_codes(groups, len(features))
     counts = np.bincount(features)[features]
     copies = np.flatnonzero((counts > 1) & (counts <= MOST_COPIES))

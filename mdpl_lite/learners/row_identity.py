@@ -28,6 +28,12 @@ def row_hashes(X: Any, precision: Any = np.float64) -> Array:
     return np.concatenate([_value_hashes(X[rows], precision) @ factors for rows in blocks])
 
 
+def row_codes(X: Any) -> Array:
+    """Number the distinct rows from 0, so that equal rows get equal codes."""
+    codes: Array = pd.factorize(row_hashes(X))[0]
+    return codes
+
+
 def _column_factors(X: Any) -> Array:
     factors: Array = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | 1
     return factors

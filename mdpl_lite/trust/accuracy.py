@@ -195,7 +195,7 @@ def _from_checks(evidence: Evidence, by_kind: Array, trusting: bool) -> Accuracy
         estimate = np.nan
 
     names, messages = evidence.table.names, []
-    missed = checked & ~evidence.listed(evidence.truth)
+    missed = checked & ~evidence.table.admits(evidence.truth)
     if trusting and missed.any():
         row, j = np.argwhere(missed)[0]
         messages.append(

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from ..candidates import parse, parse_labels
-from ..candidates.checks import read_checked
+from ..candidates.checks import read_checked, with_truth
 from ..candidates.masks import as_sets
 from ..common.arguments import check_number, warn
 from ..common.arrays import Array
@@ -79,9 +79,9 @@ class Calibration:
         table = table.over(joined(own, table.classes))
         truth = read_checked(checked, table)
         scores = []
-        for p, mask, code in zip(probabilities, table.masks, truth.T[:, :, None], strict=True):
+        for p, mask, codes in zip(probabilities, table.masks, truth.T, strict=True):
             k = p.shape[1]
-            possible = np.where(code < 0, mask, code == np.arange(mask.shape[1]))
+            possible = with_truth(mask, codes)
             of_classes = np.where(possible[:, :k], _scores(p), np.inf)
             of_others = np.where(possible[:, k:].any(axis=1), _NEVER_LISTED, np.inf)
             scores.append(np.column_stack([of_classes, of_others]))

@@ -9,8 +9,7 @@ import pandas as pd
 from scipy.special import chdtrc, rel_entr
 
 from ..candidates import Candidates, parse, parse_labels
-from ..candidates.checks import read_checked
-from ..common.arguments import warn
+from ..candidates.checks import check_index, read_checked
 from ..common.arrays import Array
 from ..learners.held_out import group_codes
 
@@ -44,9 +43,11 @@ class Evidence:
         """Check the user's tables against each other."""
         given = parse(S, classes)
         guesses = given.lined_up(parse_labels(predicted, "predictions"), "predictions")
-        _check_index(given.index, guesses.index)
+        # The default index, 0, 1, 2, ..., often means only that a table was made from an array.
+        is_default = pd.RangeIndex(len(guesses)).equals(guesses.index)
+        check_index("predicted", guesses.index, given, strict=not is_default)
         table = given.over(joined(given.classes, guesses.classes))
-        codes = np.column_stack([mask.argmax(axis=1) for mask in guesses.over(table.classes).masks])
+        codes = table.codes(guesses)
         truth = read_checked(checked, table)
         return cls(table, np.array(given.n_classes), codes, truth, group_codes(groups, len(table)))
 
@@ -73,12 +74,8 @@ class Evidence:
     @cached_property
     def kinds(self) -> Array:
         """n x d: ``OUTSIDE``, ``AMBIGUOUS`` or ``EXACT``."""
-        return np.select([~self.listed(self.predicted), self.exact], [OUTSIDE, EXACT], AMBIGUOUS)
-
-    def listed(self, codes: Array) -> Array:
-        """n x d: whether each cell admits the label at this position."""
-        rows = np.arange(len(codes))
-        return np.column_stack([mask[rows, own] for mask, own in zip(self.table.masks, codes.T)])
+        outside = ~self.table.admits(self.predicted)
+        return np.select([outside, self.exact], [OUTSIDE, EXACT], AMBIGUOUS)
 
     def strata(self, sets_hold_truth: bool) -> Array:
         """n x d: the sets of cells within which the checks count as a random sample.
@@ -102,18 +99,3 @@ def joined(first: list[Any], second: list[Any]) -> list[Array]:
         union = dict.fromkeys(ours.tolist() + theirs.tolist())
         labels.append(np.fromiter(union, dtype=object))
     return labels
-
-
-def _check_index(ours: Any, theirs: Any) -> None:
-    """Rows are matched by position, so object if two pandas indexes say that they differ."""
-    if ours is None or theirs is None or ours.equals(theirs):
-        return
-    message = (
-        "predicted and the candidate sets have different indexes. Line them up with "
-        "predicted.loc[S.index], or pass predicted.to_numpy() to match rows by position."
-    )
-    # The default index, 0, 1, 2, ..., often means only that a table was made from an array.
-    is_default = theirs.equals(pd.RangeIndex(len(theirs)))
-    if ours.is_unique and ours.isin(theirs).all() and not is_default:
-        raise ValueError(message)
-    warn(message)

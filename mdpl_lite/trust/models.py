@@ -84,7 +84,7 @@ class LearnerView(ClassifierView):
         example = parse(model.predict(take_rows(X, [0])))
         names = table.take([0]).lined_up(example, "predictions").names
         self._order = [example.names.index(name) for name in names]
-        self.classes = self._as_table(self.learner.classes_)
+        self.classes = self._in_table_order(self.learner.classes_)
         self.noise = np.broadcast_to(getattr(self.learner, "noise_", 0), len(names))[self._order]
 
     def encode(self, X: Any) -> Any:
@@ -93,20 +93,20 @@ class LearnerView(ClassifierView):
             X = transformer.transform(X)
         return X
 
-    def _as_table(self, by_dimension: Any) -> list[Array]:
+    def _in_table_order(self, by_dimension: Any) -> list[Array]:
         return [by_dimension[j] for j in self._order]
 
     def probabilities(self, X: Any) -> list[Array]:
-        return self._as_table(self.model.predict_proba(X))
+        return self._in_table_order(self.model.predict_proba(X))
 
     def held_out(self, X: Any) -> list[Array]:
-        return self._as_table(self.learner.held_out_proba(self.encode(X)))
+        return self._in_table_order(self.learner.held_out_proba(self.encode(X)))
 
     def predict(self, X: Any) -> Array:
         return super().predict(X)[self._order]
 
     def likelihoods(self, table: Candidates) -> list[Array]:
-        return self._as_table(self.learner.cell_likelihood(table))
+        return self._in_table_order(self.learner.cell_likelihood(table))
 
     def choose(self, probabilities: list[Array]) -> Array:
         codes: Array = self.learner.choose([probabilities[j] for j in np.argsort(self._order)])

@@ -203,7 +203,7 @@ def test_mistakes_in_the_tables_are_named(table):
         (plan, "like a plan"),
         (checked.replace(1, 9), "9.0 in row .* no class of"),
         (checked * np.nan, "Too few checks"),
-        (S, "several labels in row"),
+        (S, "checked labels need one label in each cell, but row"),
     ]:
         with pytest.raises(ValueError, match=message):
             estimate_accuracy(S, predicted, checked=wrong)

@@ -5,9 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from ...candidates import Candidates
+from ...candidates.checks import with_truth
 from ...candidates.posterior import with_wrong_sets
 from ...common.arrays import Array
 from .dimensions import Dimensions
+from .votes import weighted_votes
 
 CHECKED_WEIGHT = 5
 """How many ordinary cells a checked one counts for. It alone is free of the sets' bias."""
@@ -33,8 +36,26 @@ class Cells:
     groups: Array
     """Rows with the same number are always held out together."""
 
+    @classmethod
+    def read(cls, table: Candidates, reliability: Any, weights: Array, groups: Array) -> Self:
+        """From a table, its ``worker_reliability``, and n x d sample weights."""
+        weights = weights * ~table.unknown
+        known = weights > 0
+        if known.any():
+            weights = weights / weights[known].mean()
+        dimensions = Dimensions(table.n_classes)
+        likelihood = np.hstack(weighted_votes(table, reliability))
+        likelihood[dimensions.spread(~known)] = 1
+        return cls(dimensions, likelihood, weights.astype(np.float32), table.voted & known, groups)
+
     def __len__(self) -> int:
         return len(self.groups)
+
+    @property
+    def row_weights(self) -> Array:
+        """For the models that fit all dimensions at once. None is zero, so neither is their sum."""
+        weights: Array = self.weights.mean(axis=1) + np.float32(1e-6)
+        return weights
 
     def take(self, rows: Any) -> Self:
         """Keep some rows."""
@@ -51,7 +72,7 @@ class Cells:
         return masks
 
     def targets(self, p: Array) -> Array:
-        """n x q: P(true class | features, cell)."""
+        """n x q: P(true class | features, cell), for all dimensions at once."""
         if self.fixed.any():
             p = np.where(self.dimensions.spread(self.fixed), 1, p)
         return self.dimensions.normalise(p * self.likelihood)
@@ -97,10 +118,8 @@ class Cells:
         """Put true labels in place of their cells. ``truth`` is n x d classes, or −1 if none."""
         checked = truth >= 0
         likelihood = self.likelihood.copy(order="F")
-        for j, block in enumerate(self.dimensions.split(likelihood)):
-            rows = np.flatnonzero(checked[:, j])
-            block[rows] = 0
-            block[rows, truth[rows, j]] = 1
+        for block, codes in zip(self.dimensions.split(likelihood), truth.T):
+            block[:] = with_truth(block, codes)
         weights = np.where(checked, CHECKED_WEIGHT, self.weights)
         return replace(self, likelihood=likelihood, weights=weights, fixed=self.fixed | checked)
 

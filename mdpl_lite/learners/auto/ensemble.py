@@ -1,6 +1,6 @@
 """Settle the labels and fit the members in folds, and stack their held-out scores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from ...common.arrays import Array
 from ...common.threads import one_thread
 from ..held_out import assign_folds
 from .cells import Cells
+from .dimensions import Dimensions
 from .members import Fold, Member, fit_member
 from .settling import settle
 from .stacking import Stack, fit_stack
@@ -44,66 +45,80 @@ class Ensemble:
         return np.vstack(parts)
 
 
-class Recipe(NamedTuple):
+class Settings(NamedTuple):
     """What to fit, and how."""
 
     members: Sequence[Any]
     """Names of ``MEMBERS``, or estimators."""
-    positions: list[Array]
+    positions: Array
     """See ``Fold``."""
     rng: np.random.Generator
     n_jobs: int | None
-    bar: Any
+    progress_bar: Any
     discounting: bool = True
     """See ``settle``."""
 
 
-class Outcome(NamedTuple):
-    """What a fit found."""
+class EnsembleFit(NamedTuple):
+    """An ensemble, and what its fit found out about the training rows."""
 
     ensemble: Ensemble
+    cells: Cells
+    """Those that it was fitted to, without the discounts."""
     scores: Array
     """Members x n x q: each row's scores, from the fold that did not see it."""
+    held_out: Array
+    """n x q: the probabilities that the stack makes of those scores."""
     discounts: Array
+    """The q discounts of ``distractors.py``: their geometric mean over the folds."""
     prior: Array
     """The q log-frequencies."""
 
-    @property
-    def held_out(self) -> Array:
-        """n x q probabilities."""
-        return self.ensemble.stack(self.scores)
 
-
-def fit_ensemble(X: Any, cells: Cells, recipe: Recipe) -> Outcome:
+def fit_ensemble(X: Any, cells: Cells, settings: Settings) -> EnsembleFit:
     """Fit to a scaled matrix, whose rows must be in random order."""
-    rng, n = recipe.rng, len(cells)
-    kernels = [name for name in KERNELS if name in recipe.members]
+    rng, n = settings.rng, len(cells)
+    prior = np.log(cells.frequencies())
+
+    # 1. The views of the features, and the coordinates in which a ridge regression sees them.
+    kernels = [name for name in KERNELS if name in settings.members]
     views = Views.fit(X[:VIEW_ROWS], kernels, int(rng.integers(2**31)))
     viewed = views(X)
     bases = {name: kernel.basis() for name, kernel in views.kernels.items()}
     coordinates = {name: viewed[name] @ basis for name, basis in bases.items()}
     coordinates["all"] = linear_coordinates(viewed["all"])
-    prior = np.log(cells.frequencies())
 
+    # 2. In each fold, settle the labels and fit the members.
     n_folds = 6 if n < SMALL_TABLE else 4 if n < LARGE_TABLE else 2
-    fold = assign_folds(cells.groups, n_folds, rng)
+    fold_of_row = assign_folds(cells.groups, n_folds, rng)
+    seeds = rng.integers(2**31, size=fold_of_row.max() + 1)
     # The arrays are bound here, and a task's own arguments are two integers. joblib's Dask back end
     # would scatter an array among those, and its record of scattered arrays is not thread-safe.
+    without_bar = settings._replace(progress_bar=None)
     fit_fold = partial(
-        _fit_fold, viewed, coordinates, bases, cells, prior, recipe._replace(bar=None), fold
+        _fit_fold, viewed, coordinates, bases, cells, prior, without_bar, fold_of_row
     )
-    seeds = rng.integers(2**31, size=fold.max() + 1)
-    tasks = (delayed(fit_fold)(f, seed) for f, seed in _counted(seeds, recipe.bar))
     # Threads share the table. A back end that the caller has chosen, such as Dask, prevails.
-    results = Parallel(recipe.n_jobs, prefer="threads", pre_dispatch="n_jobs", batch_size=1)(tasks)
+    parallel = Parallel(settings.n_jobs, prefer="threads", pre_dispatch="n_jobs", batch_size=1)
+    folds, fold_scores, fold_discounts = zip(
+        *parallel(_tasks(fit_fold, seeds, settings.progress_bar))
+    )
 
-    folds, fold_scores, fold_discounts = zip(*results)
-    scores = np.empty((len(recipe.members), *cells.likelihood.shape), dtype=np.float32)
+    # 3. Stack the held-out scores.
+    scores = np.empty((len(settings.members), *cells.likelihood.shape), dtype=np.float32)
     for f, part in enumerate(fold_scores):
-        scores[:, fold == f] = part
+        scores[:, fold_of_row == f] = part
     discounts = np.exp(np.log(fold_discounts).mean(axis=0))
     stack = fit_stack(scores, cells.discounted(discounts), prior)
-    return Outcome(Ensemble(views, list(folds), stack), scores, discounts, prior)
+    ensemble = Ensemble(views, list(folds), stack)
+    return EnsembleFit(ensemble, cells, scores, stack(scores), discounts, prior)
+
+
+def _tasks(fit_fold: Callable[..., Any], seeds: Array, progress_bar: Any) -> Iterator[Any]:
+    """A task for each fold. joblib asks for another when one is done, which moves the bar."""
+    for f, seed in enumerate(seeds):
+        yield delayed(fit_fold)(f, seed)
+        progress_bar.update()
 
 
 def _fit_fold(
@@ -112,8 +127,8 @@ def _fit_fold(
     bases: dict[str, Array],
     cells: Cells,
     prior: Array,
-    recipe: Recipe,
-    fold: Array,
+    settings: Settings,
+    fold_of_row: Array,
     f: int,
     seed: int,
 ) -> tuple[list[Member], Array, Array]:
@@ -123,27 +138,30 @@ def _fit_fold(
     candidates to its neighbours' targets and back to its own "held-out" score, so that noise
     would look like signal.
     """
-    held = fold == f
+    held = fold_of_row == f
     train = ~held | held.all()  # A table of one row cannot spare it.
-    rng, own = np.random.default_rng(seed), cells.take(train)
+    train_cells = cells.take(train)
+    rng = np.random.default_rng(seed)
     # Under Dask, scikit-learn would otherwise send each tree and search back to the cluster.
     with one_thread(), parallel_config(backend="sequential"):
-        settled = settle(_take(coordinates, train), own, prior, recipe.discounting, rng)
-        held_out = _take(views, held), cells.take(held)
-        fold = Fold(_take(views, train), own, settled, *held_out, bases, recipe.positions, rng)
-        members = [fit_member(member, fold) for member in recipe.members]
+        settled = settle(_take(coordinates, train), train_cells, prior, settings.discounting, rng)
+        fold = Fold(
+            views=_take(views, train),
+            cells=train_cells,
+            settled=settled,
+            held_views=_take(views, held),
+            held_cells=cells.take(held),
+            bases=bases,
+            positions=settings.positions,
+            rng=rng,
+        )
+        members = [fit_member(member, fold) for member in settings.members]
         return members, _scores(members, fold.held_views, cells.dimensions), settled.discounts
-
-
-def _counted(seeds: Array, bar: Any) -> Any:
-    for f, seed in enumerate(seeds):
-        yield f, seed
-        bar.update()
 
 
 def _take(views: dict[str, Any], rows: Array) -> dict[str, Any]:
     return {name: X[rows] for name, X in views.items()}
 
 
-def _scores(members: list[Member], views: dict[str, Any], dimensions: Any) -> Array:
+def _scores(members: list[Member], views: dict[str, Any], dimensions: Dimensions) -> Array:
     return np.array([member.scores(views, dimensions) for member in members])

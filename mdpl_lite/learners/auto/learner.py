@@ -10,8 +10,7 @@ from scipy import sparse
 from ...candidates import Candidates, parse
 from ...candidates.checks import read_checked
 from ...candidates.posterior import with_wrong_sets
-from ...candidates.shapes import column_names
-from ...common.arguments import Seed, check_choice, make_rng, warn
+from ...common.arguments import Seed, check_choice, make_rng
 from ...common.arrays import Array
 from ...common.progress import progress_bar
 from ...common.threads import one_thread
@@ -20,16 +19,14 @@ from ..base import PROGRESS_DELAY
 from ..held_out import HeldOut, linked_groups, near_copy_groups
 from ..inputs import check_entries, unless_auto
 from .cells import Cells
-from .dimensions import Dimensions
-from .ensemble import Outcome, Recipe
-from .members import check_members
+from .ensemble import EnsembleFit, Settings
+from .members import check_members, default_members
 from .noise import calibrate_on_checks, estimate_noise
-from .options import class_positions, find_names
+from .options import find_names, ordered_dimensions
 from .report import report
 from .rules import obey, read_rules
-from .sources import find_sources, fit_in_stages
+from .sources import find_sources, fit_in_stages, warn_of_sources
 from .table import TableLearner
-from .views import KERNELS
 from .votes import weighted_votes, worker_reliability
 
 MAX_ENTRIES, BYTES_PER_ENTRY = 60_000_000, 48
@@ -183,41 +180,49 @@ class AutoMDPL(TableLearner):
             times. They also measure the share of wrong sets, and 50 of them in a dimension of
             votes calibrate its probabilities.
         """
-        table = None if S is None else self.check(X, S)
+        table: Any = None if S is None else self.check(X, S)  # ``_fitting`` refuses None.
         bar = progress_bar(0, "fold", self.progress, delay=PROGRESS_DELAY)
         with bar, self._fitting(X, table) as (scaled, _), one_thread():
-            # ``_fitting`` ranks a copy of the table that has no names, which the workers need.
-            table, rng = self._in_own_classes(table), make_rng(self.random_state)
+            rng = make_rng(self.random_state)
 
-            # 1. What each cell says about the truth.
-            cells = self._read_cells(table, sample_weight, _linked_rows(scaled, groups))
-            truth = self._read_truth(checked, table)
+            # 1. Read the cells, with ranked classes: as in every learner, the commonest is first.
+            self.reliability_ = worker_reliability(table)
+            ordered = ordered_dimensions(self.ordinal, table, self.classes)
+            places = [np.argsort(ranks) for ranks in self._ranks]  # in ``classes_``
+            table = table.over([labels[own] for labels, own in zip(self.classes_, places)])
+            weights = self._cell_weights(sample_weight, table)
+            cells = Cells.read(table, self.reliability_, weights, _linked_rows(scaled, groups))
+            truth = read_checked(checked, table)
+
+            # 2. Shuffle the rows, or sample them, and find the features that fix the sets.
             rows = _fitted_rows(cells, truth, rng)
             scaled, cells, truth = scaled[rows], cells.take(rows).counted_once(), truth[rows]
-
-            # 2. The features to hide while the sets are settled, and the members.
             hidden = self._find_sources(X, rows, cells)
-            recipe = self._recipe(table, scaled, rng, bar)
 
             # 3. Settle the labels, fit the members in folds, and stack them.
-            def fit_with(noise: Array) -> tuple[Outcome, Cells]:
+            positions = np.concatenate(places) * cells.dimensions.spread(ordered)
+            members = self.members or default_members(scaled, positions)
+            settings = Settings(members, positions, rng, self.n_jobs, bar)
+
+            def fit_with(noise: Array) -> EnsembleFit:
                 allowed = cells.with_noise(noise).with_checked(truth)
-                return fit_in_stages(scaled, hidden, allowed, recipe)
+                return fit_in_stages(scaled, hidden, allowed, settings)
 
             is_given = self.noise not in (None, "auto")
             noise = np.full(len(table.names), self.noise if is_given else 0, dtype=float)
-            outcome, taught = fit_with(noise)
+            fit = fit_with(noise)
 
             # 4. Allow for wrong sets and shared errors, as far as checked cells show them.
             if not is_given:
-                noise = estimate_noise(outcome, cells, truth, unchecked=self.noise == "auto")
+                noise = estimate_noise(fit, cells, truth, unchecked=self.noise == "auto")
                 if noise.any():
-                    outcome, taught = fit_with(noise)
-            outcome = calibrate_on_checks(outcome, cells, taught, truth)
+                    fit = fit_with(noise)
+            fit = calibrate_on_checks(fit, cells, truth)
 
             self.noise_ = pd.Series(noise, index=list(table.names), name="noise")
-            self.report_ = report(outcome, taught, recipe.members)
-            self._keep(outcome, table, scaled, rows)
+            self.report_ = report(fit, members)
+            self._rules = read_rules(self.forbidden, table)
+            self._keep(fit, scaled, rows)
         return self
 
     def check(self, X: Any, S: Any) -> Candidates:
@@ -231,37 +236,9 @@ class AutoMDPL(TableLearner):
             find_names("sets_from", self.sets_from, list(X.columns), "features")
         table = parse(S, self.classes)
         check_entries(self, table, MAX_ENTRIES, BYTES_PER_ENTRY, _TOO_LARGE)
-        class_positions(self.ordinal, table, self.classes)
-        read_rules(self.forbidden, table.names, table.classes)
+        ordered_dimensions(self.ordinal, table, self.classes)
+        read_rules(self.forbidden, table)
         return table
-
-    def _read_cells(self, table: Candidates, sample_weight: Any, groups: Array) -> Cells:
-        """Sets, votes and weights, in ranked columns. This also rates the workers."""
-        by_name = {name: worker_reliability(table, j) for j, name in enumerate(table.names)}
-        self.reliability_ = pd.DataFrame(by_name) if any(by_name.values()) else None
-        weights = self._cell_weights(sample_weight, table) * ~table.unknown
-        known = weights > 0
-        weights = weights / weights[known].mean() if known.any() else weights
-        dimensions = Dimensions(table.n_classes)
-        likelihood = np.hstack(self._ranked(self._votes(table)))
-        likelihood[dimensions.spread(~known)] = 1
-        return Cells(
-            dimensions, likelihood, weights.astype(np.float32), table.voted & known, groups
-        )
-
-    def _votes(self, table: Candidates) -> list[Array]:
-        """Each cell's weighted votes, or its plain set."""
-        rated = self.reliability_
-        return [
-            weighted_votes(table, j, {} if rated is None else rated.iloc[:, j].dropna().to_dict())
-            for j in range(len(table.names))
-        ]
-
-    def _read_truth(self, checked: Any, table: Candidates) -> Array:
-        """n x d: the ranked column of each checked label, or −1."""
-        positions = read_checked(checked, table)
-        ranked = np.column_stack([ranks[a] for ranks, a in zip(self._ranks, positions.T)])
-        return np.where(positions < 0, -1, ranked)
 
     def _find_sources(self, X: Any, rows: Array, cells: Cells) -> Array:
         """Set ``sets_from_``, and mark the scaled columns that came from those features."""
@@ -272,58 +249,30 @@ class AutoMDPL(TableLearner):
             if sparse.issparse(X):
                 table = pd.DataFrame(X.tocsr()[searched, :SEARCHED_COLUMNS].toarray())
             else:
-                table = as_frame(X if column_names(X) else self._as_table(X, reset=False))
-                table = table.iloc[searched]
+                table = as_frame(self._check_table(X, reset=False)).iloc[searched]
             positions = find_sources(table, cells.take(slice(SEARCHED_ROWS)))
         self.sets_from_ = [names[c] for c in positions]
         hidden = np.isin(self._preprocessor.sources_, positions)
-        shown = f"{self.sets_from_[:12]}{' and more' if len(positions) > 12 else ''}"
-        if positions and hidden.all():
-            warn(
-                f"The candidate sets depend on the features {shown}, and no other feature is left "
-                "to tell their candidates apart, so the model is unsure between them. Add features "
-                "that did not make the sets, or pass some true labels as checked=."
-            )
-        elif positions and self.sets_from is None:
-            warn(
-                f"The candidate sets seem to be fixed by the features {shown}, so a model could "
-                "satisfy every set and still be wrong. AutoMDPL settles the candidates without "
-                "those features first. Pass sets_from=[...] to confirm or correct the list, or "
-                "sets_from=[] to turn this off."
-            )
+        if positions:
+            warn_of_sources(self.sets_from_, hidden, found=self.sets_from is None)
         return hidden
 
-    def _recipe(self, table: Candidates, scaled: Any, rng: np.random.Generator, bar: Any) -> Recipe:
-        positions = class_positions(self.ordinal, table, self.classes)
-        ranked = [places[np.argsort(ranks)] for places, ranks in zip(positions, self._ranks)]
-        default = ["ridge"]
-        if not sparse.issparse(scaled):  # On words and categories, kernels earned nothing.
-            default += KERNELS
-        if np.concatenate(positions).any():
-            default.append("ordinal")
-        default += ["extra trees", "boosting"]
-        return Recipe(self.members or default, ranked, rng, self.n_jobs, bar)
-
-    def _keep(self, outcome: Outcome, table: Candidates, scaled: Any, rows: Array) -> None:
+    def _keep(self, fit: EnsembleFit, scaled: Any, rows: Array) -> None:
         """Store what predictions need, and the training rows' held-out probabilities."""
-        self._ensemble, self._discounts = outcome.ensemble, outcome.discounts
-        held_out, order = outcome.held_out, np.argsort(rows)
-        self._held_out = HeldOut(scaled[order], Dimensions(table.n_classes).split(held_out[order]))
-        self._rules = [
-            {j: mask[np.argsort(self._ranks[j])] for j, mask in rule.items()}
-            for rule in read_rules(self.forbidden, table.names, table.classes)
-        ]
-        self._class_factors = np.ones(held_out.shape[1])
+        self._ensemble, self._discounts = fit.ensemble, fit.discounts
+        order = np.argsort(rows)
+        self._held_out = HeldOut(scaled[order], fit.cells.dimensions.split(fit.held_out[order]))
+        self._class_factors = np.ones(len(fit.prior))
         if self.class_weight == "balanced":
             # One imaginary row for each class keeps a class without rows from being chosen.
-            self._class_factors = len(rows) / (held_out.sum(axis=0) + 1)
+            self._class_factors = len(rows) / (fit.held_out.sum(axis=0) + 1)
 
     def cell_likelihood(self, S: Any) -> list[Array]:
         """P(cell | true class), with the fit's discounts and noise, and weighted votes squared."""
         table = self._in_own_classes(S)
         discounts = self._unranked(self._ensemble.stack.dimensions.split(self._discounts))
         likelihoods = []
-        for j, votes in enumerate(self._votes(table)):
+        for j, votes in enumerate(weighted_votes(table, self.reliability_)):
             is_set = ~(table.voted | table.unknown)[:, [j]]
             noisy = with_wrong_sets(
                 votes.astype(float) ** VOTE_POWER, votes > 0, self.noise_.iloc[j]

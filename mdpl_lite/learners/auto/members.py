@@ -18,9 +18,10 @@ from ..self_training import SoftModel, seeded
 from .boosting import boost
 from .cells import Cells
 from .dimensions import Dimensions
-from .settling import Settled, mean_weights
+from .settling import Settled
 from .stacking import as_scores
 from .trees import from_forest
+from .views import KERNELS
 
 MAX_SOLVED = 2500
 """Rows or columns of a sparse matrix, up to which a direct solver beats an iterative one."""
@@ -42,8 +43,8 @@ class Fold(NamedTuple):
     """Only to decide when boosting stops."""
     bases: dict[str, Array]
     """Each kernel's ``basis``."""
-    positions: list[Array]
-    """For each dimension, its classes' places from low to high, or zeros if it has no order."""
+    positions: Array
+    """The q classes' places from low to high, or zeros in a dimension that has no order."""
     rng: np.random.Generator
 
 
@@ -83,7 +84,7 @@ def fit_ridge(view: str, fold: Fold) -> Member:
 
 def _ridge(view: str, fold: Fold, targets: Array) -> Linear:
     """With the penalty that settling chose for this view."""
-    X, weights = fold.views[view], mean_weights(fold.cells)
+    X, weights = fold.views[view], fold.cells.row_weights
     basis, mean = fold.bases.get(view), np.average(targets, axis=0, weights=weights)
     ridge = Ridge(fold.settled.alphas[view], tol=1e-2)
     if sparse.issparse(X) and min(X.shape) <= MAX_SOLVED:
@@ -103,7 +104,7 @@ def fit_ordinal(fold: Fold) -> Member:
     features. Dropping the term in μ², which all classes share, leaves it linear in x.
     """
     dimensions, targets = fold.cells.dimensions, fold.settled.targets
-    a = np.concatenate(fold.positions).astype(np.float32)
+    a = fold.positions.astype(np.float32)
     expected, squares = dimensions.sums(targets * a), dimensions.sums(targets * a**2)  # n x d
     line = _ridge("all", fold, expected)
     fitted, mean = line(fold.views["all"]), expected.mean(axis=0)
@@ -125,7 +126,7 @@ def fit_forest(fold: Fold) -> Member:
         random_state=fold.rng.integers(2**31),
     )
     # scikit-learn wants a single output as a vector.
-    forest.fit(X, targets if targets.shape[1] > 1 else targets[:, 0], mean_weights(fold.cells))
+    forest.fit(X, targets if targets.shape[1] > 1 else targets[:, 0], fold.cells.row_weights)
     return Member("ranks", from_forest(forest), fold.settled.mean)
 
 
@@ -166,6 +167,16 @@ MEMBERS: dict[str, Callable[[Fold], Member]] = {
     "extra trees": fit_forest,
     "boosting": fit_boosting,
 }
+
+
+def default_members(X: Any, positions: Array) -> list[str]:
+    """The names of those that suit this matrix, and classes with these ``Fold.positions``."""
+    members = ["ridge"]
+    if not sparse.issparse(X):  # On words and categories, kernels earned nothing.
+        members += KERNELS
+    if positions.any():
+        members.append("ordinal")
+    return [*members, "extra trees", "boosting"]
 
 
 def fit_member(member: Any, fold: Fold) -> Member:

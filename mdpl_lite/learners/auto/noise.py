@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from ...common.arrays import Array
 from .cells import Cells
-from .ensemble import Outcome
+from .ensemble import EnsembleFit
 from .stacking import fit_stack
 
 HIGHEST = 0.45
@@ -22,14 +22,14 @@ VOTE_FLOOR = 0.05
 """Added to a class's share of the votes, since the truth may be a class that nobody gave."""
 
 
-def estimate_noise(outcome: Outcome, cells: Cells, truth: Array, unchecked: bool) -> Array:
+def estimate_noise(fit: EnsembleFit, cells: Cells, truth: Array, unchecked: bool) -> Array:
     """Each dimension's share of wrong sets, given a fit that allowed for none.
 
     A dimension without checks has the rate 0, unless ``unchecked`` asks for the likeliest one.
     """
-    rates = _likeliest_rates(outcome, cells) if unchecked else np.zeros(truth.shape[1])
+    rates = _likeliest_rates(fit, cells) if unchecked else np.zeros(truth.shape[1])
     masks = cells.dimensions.split(cells.likelihood > 0)
-    for j, (p, mask) in enumerate(zip(cells.dimensions.split(outcome.held_out), masks)):
+    for j, (p, mask) in enumerate(zip(cells.dimensions.split(fit.held_out), masks)):
         can_miss = ~mask.all(axis=1)
         if np.any(truth[can_miss, j] >= 0):
             rates[j] = _measured_rate(p[can_miss], mask[can_miss], truth[can_miss, j])
@@ -54,36 +54,36 @@ def _measured_rate(p: Array, mask: Array, truth: Array) -> float:
     return float(fitted.predict_proba(inside)[:, 1].mean())
 
 
-def _likeliest_rates(outcome: Outcome, cells: Cells) -> Array:
+def _likeliest_rates(fit: EnsembleFit, cells: Cells) -> Array:
     """By the held-out sets. Each rate has its own stack, to sharpen what wrong sets flattened."""
     rates, losses = np.linspace(0, HIGHEST, N_RATES), []
     sets = replace(cells, fixed=np.zeros_like(cells.fixed))  # Votes are judged as sets.
-    stack = outcome.ensemble.stack
+    stack = fit.ensemble.stack
     for rate in rates:
-        noisy = sets.with_noise(np.full(cells.weights.shape[1], rate)).discounted(outcome.discounts)
-        stack = fit_stack(outcome.scores, noisy, outcome.prior, stack)
-        losses.append(noisy.losses(stack(outcome.scores)))
+        noisy = sets.with_noise(np.full(cells.weights.shape[1], rate)).discounted(fit.discounts)
+        stack = fit_stack(fit.scores, noisy, fit.prior, stack)
+        losses.append(noisy.losses(stack(fit.scores)))
     gains = losses[0] - np.min(losses, axis=0)
     return np.where(gains > LEAST_GAIN, rates[np.argmin(losses, axis=0)], 0)
 
 
-def calibrate_on_checks(outcome: Outcome, cells: Cells, fitted: Cells, truth: Array) -> Outcome:
+def calibrate_on_checks(fit: EnsembleFit, cells: Cells, truth: Array) -> EnsembleFit:
     """Stack again for the truth, not for one more rater, in dimensions of votes with many checks.
 
     The checks teach P(truth | features, votes), which is valid however they were chosen. That
-    then gives every row a target. ``cells`` has the votes, and ``fitted`` what the stack has seen.
+    then gives every row a target. ``cells`` has the votes as given, without the checks.
     """
     dimensions, is_checked = cells.dimensions, (truth >= 0) & cells.fixed
     enough = is_checked.sum(axis=0) >= LEAST_CHECKS
     if not enough.any():
-        return outcome
+        return fit
     shares = dimensions.normalise(cells.likelihood) + VOTE_FLOOR
-    evidence = np.log([outcome.held_out, shares]) - outcome.prior
+    evidence = np.log([fit.held_out, shares]) - fit.prior
     checks = replace(cells.with_checked(truth), weights=is_checked * enough)
-    inferred = fit_stack(evidence, checks, outcome.prior)(evidence)
+    inferred = fit_stack(evidence, checks, fit.prior)(evidence)
 
-    fitted = fitted.discounted(outcome.discounts)
+    fitted = fit.cells.discounted(fit.discounts)
     replaced = dimensions.spread(cells.fixed & enough & ~is_checked)
     fitted = replace(fitted, likelihood=np.where(replaced, inferred, fitted.likelihood))
-    stack = fit_stack(outcome.scores, fitted, outcome.prior)
-    return outcome._replace(ensemble=replace(outcome.ensemble, stack=stack))
+    stack = fit_stack(fit.scores, fitted, fit.prior)
+    return fit._replace(ensemble=replace(fit.ensemble, stack=stack), held_out=stack(fit.scores))

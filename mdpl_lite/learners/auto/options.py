@@ -23,8 +23,8 @@ def find_names(argument: str, chosen: Any, names: Sequence[Any], kind: str) -> l
     return [names.index(name) for name in chosen]
 
 
-def class_positions(ordinal: Any, table: Candidates, declared: Any) -> list[Array]:
-    """For each dimension, its classes' places from low to high, or zeros if it has no order.
+def ordered_dimensions(ordinal: Any, table: Candidates, declared: Any) -> Array:
+    """Whether each dimension's classes run from low to high.
 
     Words have no order unless the table, or ``classes``, declares one.
     """
@@ -40,4 +40,4 @@ def class_positions(ordinal: Any, table: Candidates, declared: Any) -> list[Arra
                 f"from lowest to highest in classes=. They are {labels[:10]}."
             )
         ordered[j] = True
-    return [np.arange(k) * is_ordered for k, is_ordered in zip(table.n_classes, ordered)]
+    return ordered

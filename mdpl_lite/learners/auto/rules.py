@@ -7,14 +7,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ...candidates import Candidates
 from ...common.arguments import suggest
 from ...common.arrays import Array
+from .options import find_names
 
 Rule: TypeAlias = dict[int, Array]
 """By dimension, a mask of classes. A row breaks the rule if all its labels are in them."""
 
 
-def read_rules(forbidden: Any, names: Sequence[Any], classes: Sequence[Array]) -> list[Rule]:
+def read_rules(forbidden: Any, table: Candidates) -> list[Rule]:
     """Check the user's rules, such as ``[{"age": "chick", "sex": {"male", "female"}}]``."""
     rules = []
     for given in [forbidden] if isinstance(forbidden, Mapping) else forbidden or []:
@@ -25,13 +27,9 @@ def read_rules(forbidden: Any, names: Sequence[Any], classes: Sequence[Array]) -
             )
         rule = {}
         for name, labels in given.items():
-            if name not in names:
-                raise ValueError(
-                    f"forbidden names the dimension {name!r}, but the dimensions are "
-                    f"{list(names)}.{suggest(name, names)}"
-                )
-            j = names.index(name)
-            known, rule[j] = classes[j].tolist(), np.zeros(len(classes[j]), dtype=bool)
+            (j,) = find_names("forbidden", [name], table.names, "dimensions")
+            known = table.classes[j].tolist()
+            rule[j] = np.zeros(len(known), dtype=bool)
             for label in labels if isinstance(labels, Set | list | tuple) else [labels]:
                 if label not in known:
                     raise ValueError(
@@ -40,7 +38,7 @@ def read_rules(forbidden: Any, names: Sequence[Any], classes: Sequence[Array]) -
                     )
                 rule[j][known.index(label)] = True
         rules.append(rule)
-    if rules and _best_allowed([np.zeros(len(labels)) for labels in classes], rules) is None:
+    if rules and _best_allowed([np.zeros(k) for k in table.n_classes], rules) is None:
         raise ValueError("forbidden rules out every combination of labels.")
     return rules
 

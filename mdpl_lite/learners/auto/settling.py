@@ -100,7 +100,7 @@ def settle(
 
     ``prior`` holds the log-frequencies. Without ``discounting``, every discount is 1.
     """
-    dimensions, weights = cells.dimensions, mean_weights(cells)
+    dimensions, weights = cells.dimensions, cells.row_weights
     part = assign_folds(cells.groups, N_PARTS, rng)
     ridges = {view: CrossRidge(Z, weights, part) for view, Z in coordinates.items()}
 
@@ -130,9 +130,3 @@ def settle(
             discounts = distractor_discounts(cells, targets)
     alphas = {view: ridge.alpha for view, ridge in ridges.items()}
     return Settled(targets, np.average(targets, axis=0, weights=weights), discounts, alphas)
-
-
-def mean_weights(cells: Cells) -> Array:
-    """For the models that fit all dimensions at once. None is zero, so that their sum is not."""
-    weights: Array = cells.weights.mean(axis=1) + np.float32(1e-6)
-    return weights

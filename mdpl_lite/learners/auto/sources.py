@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from ...candidates.posterior import posterior
+from ...common.arguments import warn
 from ...common.arrays import Array
+from ..row_identity import row_codes
 from .cells import Cells
-from .ensemble import Outcome, Recipe, fit_ensemble
+from .ensemble import EnsembleFit, Settings, fit_ensemble
 
 LEAST_PAIRS = 30
 """Of rows that share a value. With fewer, a perfect agreement could be chance."""
@@ -23,8 +25,8 @@ MIX_ROUNDS, IMAGINARY_ROWS = 10, 20
 """Of EM for each set's mix of classes, which stays near even until it has so many rows."""
 
 
-def fit_in_stages(X: Any, hidden: Array, cells: Cells, recipe: Recipe) -> tuple[Outcome, Cells]:
-    """Fit an ensemble, and return it with the cells that it was fitted to.
+def fit_in_stages(X: Any, hidden: Array, cells: Cells, settings: Settings) -> EnsembleFit:
+    """Call ``fit_ensemble``: once, or twice if there are features to hide.
 
     If some columns are ``hidden``, a first ensemble settles the sets without them. The second sees
     all columns, and may not revise its targets, or it would drift back to one fixed choice.
@@ -33,11 +35,11 @@ def fit_in_stages(X: Any, hidden: Array, cells: Cells, recipe: Recipe) -> tuple[
         evidence = np.ones_like(cells.likelihood)
         if not hidden.all():
             # Discounts are for distractors that are drawn at random, which these are not.
-            first = recipe._replace(discounting=False)
+            first = settings._replace(discounting=False)
             p = fit_ensemble(X[:, np.flatnonzero(~hidden)], cells, first).held_out
             evidence = p / p.mean(axis=0)
         cells = replace(cells, likelihood=_break_ties(cells, evidence), fixed=cells.weights > 0)
-    return fit_ensemble(X, cells, recipe), cells
+    return fit_ensemble(X, cells, settings)
 
 
 def _break_ties(cells: Cells, evidence: Array) -> Array:
@@ -51,18 +53,13 @@ def _break_ties(cells: Cells, evidence: Array) -> Array:
     targets = cells.targets(evidence)
     for j, block in enumerate(cells.dimensions.blocks):
         rows = np.flatnonzero(~cells.fixed[:, j])
-        codes = _row_codes(even[rows, block])
+        sets = row_codes(even[:, block])[rows]
         for _ in range(MIX_ROUNDS):
-            counts = np.zeros_like(even[rows, block])
-            np.add.at(counts, codes, targets[rows, block])
-            mix = counts[codes] + IMAGINARY_ROWS * even[rows, block]
+            counts = np.zeros_like(even[:, block])
+            np.add.at(counts, sets, targets[rows, block])
+            mix = counts[sets] + IMAGINARY_ROWS * even[rows, block]
             targets[rows, block] = posterior(evidence[rows, block], mix)
     return targets
-
-
-def _row_codes(matrix: Array) -> Array:
-    """Equal rows get equal codes."""
-    return np.asarray(pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(matrix), False))[0])
 
 
 def find_sources(table: pd.DataFrame, cells: Cells) -> list[int]:
@@ -75,7 +72,7 @@ def find_sources(table: pd.DataFrame, cells: Cells) -> list[int]:
     columns = [_codes(column) for _, column in table.items()]
     everyone, hidden = np.ones(len(cells), dtype=bool), set()
     for j, listed in enumerate(cells.dimensions.split(cells.likelihood > 0)):
-        known, sets = cells.weights[:, j] > 0, _row_codes(listed)
+        known, sets = cells.weights[:, j] > 0, row_codes(listed)
         ambiguous = known & (listed.sum(axis=1) > 1) & ~cells.fixed[:, j]
         if not ambiguous.any():
             continue
@@ -89,6 +86,24 @@ def find_sources(table: pd.DataFrame, cells: Cells) -> list[int]:
             if c in fixing or _fixes(coarsest, codes, everyone, cells.groups):
                 hidden.add(c)
     return sorted(hidden)
+
+
+def warn_of_sources(names: list[Any], hidden: Array, *, found: bool) -> None:
+    """Warn if these features leave every column ``hidden``, or if they were ``found`` by us."""
+    shown = f"{names[:12]}{' and more' if len(names) > 12 else ''}"
+    if hidden.all():
+        warn(
+            f"The candidate sets depend on the features {shown}, and no other feature is left "
+            "to tell their candidates apart, so the model is unsure between them. Add features "
+            "that did not make the sets, or pass some true labels as checked=."
+        )
+    elif found:
+        warn(
+            f"The candidate sets seem to be fixed by the features {shown}, so a model could "
+            "satisfy every set and still be wrong. AutoMDPL settles the candidates without "
+            "those features first. Pass sets_from=[...] to confirm or correct the list, or "
+            "sets_from=[] to turn this off."
+        )
 
 
 def _codes(column: pd.Series) -> Array:

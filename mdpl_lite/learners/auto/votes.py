@@ -19,7 +19,14 @@ LEAST_RELIABILITY = 0.02
 """So that a vote always leaves its class a candidate."""
 
 
-def worker_reliability(table: Candidates, j: int) -> dict[Any, float]:
+def worker_reliability(table: Candidates) -> pd.DataFrame | None:
+    """Workers x dimensions, or None if no vote says who gave it."""
+    if not any(table.answers or []):
+        return None
+    return pd.DataFrame({name: _reliability(table, j) for j, name in enumerate(table.names)})
+
+
+def _reliability(table: Candidates, j: int) -> dict[Any, float]:
     """Each named worker's reliability in dimension ``j``."""
     answers = table.answers and table.answers[j]
     if not answers:
@@ -41,16 +48,21 @@ def worker_reliability(table: Candidates, j: int) -> dict[Any, float]:
     return dict(zip(names, reliability.tolist()))
 
 
-def weighted_votes(table: Candidates, j: int, reliability: dict[Any, float]) -> Array:
-    """n x k: each cell's votes, or its plain set, scaled to a largest value of 1.
+def weighted_votes(table: Candidates, reliability: pd.DataFrame | None) -> list[Array]:
+    """n x k for each dimension: each cell's votes, or its plain set, with a largest value of 1.
 
     A vote counts for its worker's reliability, or for the median one if the worker is not known.
     """
+    return [_weighted(table, j, reliability) for j in range(len(table.names))]
+
+
+def _weighted(table: Candidates, j: int, reliability: pd.DataFrame | None) -> Array:
     votes = table.weights[j].astype(np.float32)
     answers = table.answers and table.answers[j]
-    if answers and reliability:
-        usual = np.median(list(reliability.values()))
-        extra = np.array([reliability.get(worker, usual) for worker in answers.workers]) / usual - 1
+    rated = {} if reliability is None else reliability.iloc[:, j].dropna().to_dict()
+    if answers and rated:
+        usual = np.median(list(rated.values()))
+        extra = np.array([rated.get(worker, usual) for worker in answers.workers]) / usual - 1
         classes = table.positions(j, answers.labels)[:, None] == np.arange(votes.shape[1])
         voted = table.voted[:, j]
         votes[voted] = (table.counts(j) + answers.counts @ (extra[:, None] * classes))[voted]

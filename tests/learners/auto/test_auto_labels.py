@@ -253,3 +253,10 @@ def test_the_search_finds_the_best_allowed_combination():
     p = rng.dirichlet(np.ones(4), size=(3, 100))
     best = allowed[np.prod([p[j][:, allowed[:, j]] for j in range(3)], axis=0).argmax(axis=1)]
     np.testing.assert_array_equal(rules.obey(p.argmax(axis=2).T, p, banned), best)
+
+
+def test_a_table_without_rows_is_refused_by_name():
+    X, y, _ = endings(30)
+    model = mdpl.AutoMDPL(members=["ridge"]).fit(X, y)
+    with pytest.raises(ValueError, match="at least one row"):
+        model.predict_proba(X[:0])
