@@ -49,14 +49,14 @@ class Source:
         return f"{BASE_URL}/{self.repository}/{self.commit}/{quote(self.path)}"
 
 
-def import_extra(package: str, dataset: str) -> Any:
-    """Import a package that one data set needs. The extra that installs it has the set's name."""
+def import_extra(module: str, extra: str) -> Any:
+    """Import a module that needs one of the package's extras. A relative name is of this folder."""
     try:
-        return import_module(package)
+        return import_module(module, __package__)
     except ImportError as error:
         raise DataUnavailableError(
-            f"The data set {dataset!r} needs the package {package}, which is not installed. "
-            f"Run pip install -e '.[{dataset}]' in a checkout, or pip install {package}"
+            f"The optional package {error.name} is needed, and could not be imported. Run "
+            f"pip install -e '.[{extra}]' in a checkout of mdpl_lite."
         ) from error
 
 

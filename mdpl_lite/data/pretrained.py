@@ -6,7 +6,6 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ import numpy as np
 from ..common.arguments import check_number, warn
 from ..common.arrays import Array
 from ..common.progress import progress_bar
-from .download import DataUnavailableError, cache_folder
+from .download import DataUnavailableError, cache_folder, import_extra
 
 MAX_TOKENS = 512  # Most text encoders were trained on no more.
 _LOCAL = "sha256:"  # begins the revision of a folder, which is a hash of its files
@@ -103,7 +102,8 @@ def features(
         queue = sorted(wanted, key=lambda digest: len(wanted[digest]))
         with progress_bar(len(queue), "row", delay=1) as bar:
             for start in range(0, len(queue), batch_size):
-                network = _networks().load_network(model, revision, task, device)
+                networks = import_extra(".network", "photos")
+                network = networks.load_network(model, revision, task, device)
                 batch = queue[start : start + batch_size]
                 vectors = network([wanted[digest] for digest in batch]).astype("<f4")
                 with database:  # Each batch is committed, so an interrupted run resumes.
@@ -132,7 +132,7 @@ def _locate(database: sqlite3.Connection, model: str, revision: str | None) -> t
         elif row := database.execute(_FIRST_REVISION, [model]).fetchone():
             revision = row[0]
         else:
-            revision = _networks().download(model, None).name
+            revision = import_extra(".network", "photos").download(model, None).name
         with database:
             database.execute("INSERT OR IGNORE INTO models VALUES (?, ?)", [model, revision])
         return model, revision
@@ -152,16 +152,6 @@ def _locate(database: sqlite3.Connection, model: str, revision: str | None) -> t
 def _folder_revision(folder: str) -> str:
     files = sorted([*Path(folder).glob("*.json"), *Path(folder).glob("*.safetensors")])
     return _LOCAL + _digest(" ".join(_digest(str(file), "file") for file in files), "text")
-
-
-def _networks() -> Any:
-    try:
-        return import_module(".network", __package__)
-    except ImportError as error:
-        raise DataUnavailableError(
-            "Pretrained features need the optional packages transformers and pillow. Install them "
-            "with: pip install -e '.[photos]' in a checkout, or pip install transformers pillow"
-        ) from error
 
 
 def _open_cache() -> sqlite3.Connection:

@@ -1,6 +1,5 @@
 """Tune, fit and score methods on one split."""
 
-import inspect
 import json
 import reprlib
 import threading
@@ -12,6 +11,8 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import has_fit_parameter
 
 from .. import metrics
 from ..candidates import Candidates, parse, parse_labels
@@ -77,16 +78,16 @@ class _Fold:
 
     def __init__(self, method: Method, split: Split, labels: Any, train: Array, held: Array):
         data = split.data
-        self.X, self.X_held = _rows(data.X, train), _rows(data.X, held)
-        self.S, self.S_held = _rows(labels, train), _rows(labels, held)
+        self.X, self.X_held = _safe_indexing(data.X, train), _safe_indexing(data.X, held)
+        self.S, self.S_held = _safe_indexing(labels, train), _safe_indexing(labels, held)
         if method.preprocessor is not None:
             preprocessor = _seeded(method.preprocessor, split)
             self.X = preprocessor.fit_transform(self.X)
             self.X_held = preprocessor.transform(self.X_held)
         self.template = _seeded(method.estimator, split)
         self.extra = {}
-        if data.groups is not None and "groups" in inspect.signature(self.template.fit).parameters:
-            self.extra["groups"] = _rows(data.groups, train)
+        if data.groups is not None and has_fit_parameter(self.template, "groups"):
+            self.extra["groups"] = _safe_indexing(data.groups, train)
 
     def fit(self, params: dict[str, Any]) -> Any:
         model = clone(self.template, safe=False)
@@ -131,13 +132,13 @@ def _decoding(model: Any, method: Method, params: Mapping[str, Any]) -> Any:
 def _score(split: Split, model: Any, X: Any, predicted: Candidates) -> Row:
     """What a fitted model achieves on the test rows, whose features are ``X``."""
     data = split.data
-    S = parse(_rows(data.S, split.test))
+    S = parse(_safe_indexing(data.S, split.test))
     row: Row = dict.fromkeys(["hamming_accuracy", "balanced_accuracy", "global_accuracy"], np.nan)
     row["partial_accuracy"] = 1 - metrics.partial_hamming_loss(S, predicted)
     row["stated_probability"] = np.nan
     row["test_rows"] = fingerprint([split.test.tolist(), np.shape(data.X)[0]])
     if data.Y is not None:
-        Y = parse(_rows(data.Y, split.test))
+        Y = parse(_safe_indexing(data.Y, split.test))
         row["hamming_accuracy"] = metrics.hamming_accuracy(Y, predicted)
         row["balanced_accuracy"] = metrics.balanced_accuracy(Y, predicted)
         row["global_accuracy"] = 1 - metrics.global_loss(Y, predicted)
@@ -178,7 +179,3 @@ def _spelt(value: Any) -> Any:
         return repr(value)
     arguments = ", ".join(f"{name}={reprlib.repr(given[name])}" for name in given)
     return f"{getattr(function, '__name__', function)}({arguments})"
-
-
-def _rows(table: Any, rows: Array) -> Any:
-    return table.iloc[rows] if hasattr(table, "iloc") else table[rows]

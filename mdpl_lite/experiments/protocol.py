@@ -1,7 +1,6 @@
 """What an experiment is made of: settings, methods, and the split that they meet on."""
 
 import inspect
-import warnings
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -18,7 +17,7 @@ from sklearn.model_selection import (
     ShuffleSplit,
 )
 
-from ..common.arguments import check_choice, check_number
+from ..common.arguments import check_choice, check_number, warn
 from ..common.arrays import Array
 from ..data import Dataset, load_dataset, make_candidates, make_preprocessor
 
@@ -163,10 +162,9 @@ def as_methods(methods: Mapping[str, Any]) -> dict[str, Method]:
         grid = _open_grid(estimator)
         siblings = [other for other in methods.values() if type(other) is type(estimator)]
         if any(grid.keys() - _open_grid(other) for other in siblings):
-            warnings.warn(
+            warn(
                 f"{name!r} has the default {', '.join(grid)}, so it is tuned, although other "
-                "entries fix theirs. To use it as it is, write Method(estimator).",
-                stacklevel=4,
+                "entries fix theirs. To use it as it is, write Method(estimator)."
             )
         wrapped[name] = Method(estimator, grid or None)
     return wrapped

@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from .jobs import run_jobs
 from .paper import PAPER_SETTINGS
-from .plan import Plan
+from .plan import as_jobs, checked_rows, plan
 from .protocol import Setting
 from .rows import to_frame
 from .store import Store
@@ -73,5 +74,10 @@ def run_experiment(
     >>> rows.groupby("method")["hamming_accuracy"].mean().idxmax()
     'kNN'
     """
-    plan = Plan(methods, settings, n_splits, test_size, cv, random_state)
-    return to_frame(plan.run(plan.cells, Store(store), n_jobs, progress))
+    cells = plan(methods, settings, n_splits, test_size, cv, random_state)
+    file, known = None, []
+    if store is not None:
+        file = Store(store)
+        known = checked_rows(file, cells)
+    rows = run_jobs(as_jobs(cells), file, known, n_jobs, progress)
+    return to_frame([rows[cell.key] for cell in cells])

@@ -13,8 +13,8 @@ import pandas as pd
 from ..common.arguments import check_choice
 from .evaluation import params_text
 from .fingerprint import fingerprint
-from .parallel import run_job, run_jobs
-from .plan import Cell, Plan
+from .jobs import Job, run_jobs
+from .plan import Cell, as_jobs, checked_rows, plan
 from .protocol import Setting
 from .rows import Row, identity, to_frame
 from .store import Store, journal_path
@@ -54,21 +54,21 @@ def stored_experiment(
     tolerance : float
         The largest acceptable difference in accuracy.
     """
-    plan = Plan(methods, settings, **protocol)
+    cells = plan(methods, settings, **protocol)
     file = Store(path)
-    plan.check_names(file)
-    keys = [cell.key for cell in plan.cells]
-    rows = _rows(file, keys, rerun, partial(plan.run, plan.cells, n_jobs=n_jobs, progress=None))
+    keys = [cell.key for cell in cells]
+    rows = _rows(file, checked_rows(file, cells), keys, partial(as_jobs, cells), rerun, n_jobs)
     if rerun == "sample":
-        stored = dict(zip(keys, rows))
-        cells = [_pinned(cell, stored[cell.key]) for cell in _sampled(plan.cells, sample)]
+        sampled = [_pinned(cell, rows[cell.key]) for cell in _sampled(cells, sample)]
+        refitted = run_jobs(as_jobs(sampled), progress=False)
         checks = []
-        for row in plan.run(cells, Store(None), 1, False):
+        for cell in sampled:
+            row = refitted[cell.key]
             name = "{method} on {dataset} ({setting}), split {split}".format_map(row)
             score = "partial_accuracy" if pd.isna(row["hamming_accuracy"]) else "hamming_accuracy"
-            checks.append(_compare(name, stored[row["key"]], row, {score: tolerance}))
-        _report(path, len(rows), checks)
-    return to_frame(rows)
+            checks.append(_compare(name, rows[cell.key], row, {score: tolerance}))
+        _report(file, len(keys), checks)
+    return to_frame([rows[key] for key in keys])
 
 
 def stored_measurements(
@@ -110,33 +110,27 @@ def stored_measurements(
     else:
         code = fingerprint([measure, version], versioned=True)
     keys = [fingerprint([code, sorted(case.items())]) for case in cases]
-
-    def compute(store: Store) -> list[Row]:
-        done = {row["key"] for row in store.rows}
-        jobs = [partial(_measure, measure, *job) for job in zip(cases, keys) if job[1] not in done]
-        run_jobs(jobs, store, n_jobs, None)
-        return _look_up(store, keys)
-
-    rows = _rows(Store(path), keys, rerun, compute)
-    # The arguments are given back as they came, whatever the file could keep of their types.
-    table = to_frame([row | _renamed(case) for row, case in zip(rows, cases)])
+    jobs = [Job(partial(_measure, measure, case), [key]) for case, key in zip(cases, keys)]
+    file = Store(path)
+    rows = _rows(file, file.rows(), keys, lambda: jobs, rerun, n_jobs)
     if rerun == "sample":
         checks = []
         for i in sample:
-            (row,) = run_job(partial(_measure, measure, cases[i], keys[i]))
+            (row,) = jobs[i].run()
             case = ", ".join(f"{_words(argument)}: {value}" for argument, value in cases[i].items())
-            checks.append(_compare(f"The case ({case})", rows[i], row, _renamed(tolerance or {})))
-        _report(path, len(rows), checks)
+            name = f"The case ({case})"
+            checks.append(_compare(name, rows[keys[i]], row, _renamed(tolerance or {})))
+        _report(file, len(keys), checks)
+    # The arguments are given back as they came, whatever the file could keep of their types.
+    table = to_frame([rows[key] | _renamed(case) for key, case in zip(keys, cases)])
     for name, column in _RENAMED.items():
         if column in table:
             table[name] = table.pop(column)
     return table
 
 
-def _measure(
-    measure: Callable[..., Mapping[str, Any]], case: Mapping[str, Any], key: str
-) -> list[Row]:
-    return [_renamed({**case, **measure(**case)}) | {"key": key}]
+def _measure(measure: Callable[..., Mapping[str, Any]], case: Mapping[str, Any]) -> list[Row]:
+    return [_renamed({**case, **measure(**case)})]
 
 
 def _renamed(values: Mapping[str, Any]) -> Row:
@@ -144,36 +138,38 @@ def _renamed(values: Mapping[str, Any]) -> Row:
 
 
 def _rows(
-    file: Store, keys: list[str], rerun: str, compute: Callable[[Store], list[Row]]
-) -> list[Row]:
-    """Read some rows, or compute them by way of a journal and store them."""
+    file: Store,
+    stored: list[Row],
+    keys: list[str],
+    make_jobs: Callable[[], list[Job]],
+    rerun: str,
+    n_jobs: int | None,
+) -> dict[str, Row]:
+    """Rows by key: the file's ``stored`` ones, or computed by way of a journal and then stored."""
     check_choice("rerun", rerun, ["sample", "missing", "all"])
-    assert file.path is not None
     if rerun == "sample":
-        return _look_up(file, keys)
+        rows = {row["key"]: row for row in stored}
+        if absent := set(keys) - rows.keys():
+            raise ValueError(
+                f"{file.path} lacks {len(absent)} of these {len(keys)} rows: the methods or "
+                "settings have changed since it was made, or your own code has no version=. "
+                'Compute them with rerun="missing".'
+            )
+        return rows
 
     file.check_writable()
     # A run over several notebooks keeps their journals until all are done, so that it too resumes.
     folder = os.environ.get("MDPL_JOURNAL")
-    place = journal_path(file.path, Path(folder or file.path.parent))
-    journal = Store(place, known=file.rows if rerun == "missing" else [])
-    rows = compute(journal)
-    done = set(map(identity, rows))
-    file.replace(done, rows)
+    journal = Store(journal_path(file.path, Path(folder or file.path.parent)))
+    known = journal.rows()
+    if rerun == "missing":
+        known = stored + known
+    rows = run_jobs(make_jobs(), journal, known, n_jobs)
+    file.add(*(rows[key] for key in keys))
     if not folder:
-        journal.replace(done)  # Another run may be keeping its rows there too.
+        # Not the whole journal, since another run may be keeping its rows there too.
+        journal.remove(set(map(identity, rows.values())))
     return rows
-
-
-def _look_up(store: Store, keys: list[str]) -> list[Row]:
-    by_key = {row["key"]: row for row in store.rows}
-    if absent := set(keys) - by_key.keys():
-        raise ValueError(
-            f"{store.path} lacks {len(absent)} of these {len(keys)} rows: the methods or settings "
-            "have changed since it was made, or your own code has no version=. Compute them with "
-            'rerun="missing".'
-        )
-    return [by_key[key] for key in keys]
 
 
 def _sampled(cells: list[Cell], sample: int | Sequence[tuple[str, str, str]]) -> list[Cell]:
@@ -211,11 +207,11 @@ def _compare(name: str, stored: Row, refitted: Row, tolerance: Mapping[str, floa
     return f"{name} gives {' and '.join(findings)}."
 
 
-def _report(path: str | os.PathLike[str], n_rows: int, checks: list[str]) -> None:
+def _report(file: Store, n_rows: int, checks: list[str]) -> None:
     """Tell the reader that the results are stored ones, and which of them were checked."""
     if checks:
         print(
-            f"Read {n_rows} results from {Path(path).name}, "
+            f"Read {n_rows} results from {file.path.name}, "
             f"and computed {len(checks)} of them again as a check:",
             *checks,
             sep="\n- ",

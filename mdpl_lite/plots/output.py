@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from html import escape
-from numbers import Integral
+from numbers import Integral, Real
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -158,6 +158,7 @@ def _text(value: object, digits: int) -> str:
 
 
 def _order(label: object) -> tuple[int, float, str]:
-    if isinstance(label, int | float | np.integer | np.floating):
+    """Numbers by their value, and then everything else by its spelling."""
+    if isinstance(label, Real):
         return 0, float(label), ""
     return 1, 0.0, str(label)

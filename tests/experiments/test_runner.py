@@ -149,17 +149,12 @@ print(len(rows), len(calls))
     assert killed.returncode != 0 and resumed.stdout.split() == [b"5", b"2"]
 
 
-def test_a_torn_last_row_is_computed_again(tmp_path):
-    path = tmp_path / "rows.csv"
-    methods = {"spy": Method(Spy(), version=1)}
-    expected = run(methods, store=path)
-    whole = path.read_bytes()
-    for cut in (5, 150):
-        path.write_bytes(whole[:-cut])
-        SEEN.clear()
-        with pytest.warns(UserWarning, match="cut short"):
-            pd.testing.assert_frame_equal(run(methods, store=path), expected)
-        assert len(SEEN) == 1 and len(pd.read_csv(path)) == 2
+def test_only_the_missing_row_of_a_shared_fit_is_added(tmp_path):
+    both = {d: mdpl.ClassPowerset(alpha=0.1, decode=d) for d in ("joint", "marginal")}
+    run({"joint": both["joint"]}, store=(path := tmp_path / "rows.csv"))
+    before = path.read_text()
+    pd.testing.assert_frame_equal(run(both, store=path), run(both))
+    assert path.read_text().startswith(before) and len(pd.read_csv(path)) == 4
 
 
 def scaled(factor):
@@ -230,7 +225,9 @@ def test_a_failure_names_the_method_and_the_place():
 
 
 def test_a_data_set_name_stands_for_its_settings():
-    assert plan._as_settings("flare") == list(PAPER_SETTINGS[4:8])
+    assert [cell.setting for cell in plan.plan({"spy": Spy()}, "flare", 1)] == [
+        *PAPER_SETTINGS[4:8]
+    ]
     with pytest.raises(ValueError, match="Two settings"):
         run(settings=[PENGUINS, PENGUINS])
 

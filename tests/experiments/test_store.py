@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -31,7 +32,7 @@ def test_runs_that_start_on_one_new_file_keep_each_others_rows(tmp_path):
     stores = [Store(tmp_path / "rows.csv") for _ in range(3)]
 
     def fill(which):
-        # Each has a column of its own, so that the file is rewritten as well as appended to.
+        # Each has a column of its own, which the others must keep.
         for number in [99, *range(10 * which, 10 * which + 10)]:
             stores[which].add(row(number, **{f"column {which}": "007"}))
 
@@ -48,7 +49,7 @@ def test_the_lock_of_a_killed_run_does_not_block_the_next(tmp_path):
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert (tmp_path / ".rows.csv.lock").exists()
     Store(tmp_path / "rows.csv").add(row(1))
-    assert Store(tmp_path / "rows.csv").rows[0]["value"] == 1
+    assert Store(tmp_path / "rows.csv").rows()[0]["value"] == 1
 
 
 def with_accuracy(text, spelling):
@@ -89,11 +90,27 @@ def test_other_line_ends_and_a_byte_order_mark_are_harmless(tmp_path, written):
     assert pd.read_csv(path)["method"].tolist() == ["Régression"] * 2 + ["Other"] * 2
 
 
-def test_a_file_cut_at_any_byte_of_its_last_row_keeps_the_others(tmp_path, written):
+def test_a_file_cut_at_any_byte_of_its_last_row_is_refused_by_that_row(tmp_path, written):
     content, path = written.encode(), tmp_path / "rows.csv"
-    for end in range(content.rindex(b"\n", 0, -1) + 1, len(content) - 1):
+    for end in range(content.rindex(b"\n", 0, -1) + 2, len(content) - 1):
         path.write_bytes(content[:end])
-        assert len(Store(path).rows) == 1
+        with pytest.raises(ValueError, match="row 2 has|not CSV in UTF-8"):
+            Store(path).add(row(1))
+        assert path.read_bytes() == content[:end]
+
+
+def test_a_save_that_is_interrupted_leaves_the_earlier_rows_whole(tmp_path, monkeypatch):
+    def write_half(path, content):
+        path.write_text(content[: len(content) // 2].decode())
+        raise KeyboardInterrupt
+
+    store = Store(tmp_path / "rows.csv")
+    store.add(row(1))
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "write_bytes", write_half)
+        store.add(row(2))
+    store.add(row(3))
+    assert pd.read_csv(store.path)["value"].tolist() == [1, 3]
 
 
 def test_a_store_that_cannot_be_written_fails_before_the_first_fit(tmp_path, monkeypatch):
