@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -32,6 +31,7 @@ class Attribute:
     type: str  # number, category, string or date
     values: list[str] = field(default_factory=list)  # of a nominal attribute
     date_format: str = ""  # as Java writes it; by default ISO 8601
+    left_out: str = "?"  # the token that a sparse row means by not naming this attribute
 
 
 @dataclass
@@ -65,7 +65,7 @@ def parse_arff(text: str, check_size: Callable[[int], None] = lambda cells: None
         raise ValueError("The ARFF file has no @data line.")
     check_size(len(arff.attributes) * (text.count("\n") - number))
 
-    zeros = [_left_out(attribute) for attribute in arff.attributes]
+    zeros = [attribute.left_out for attribute in arff.attributes]
     rows = []
     for number, line in lines:
         if line.endswith("}") and (weight := _WEIGHT.search(line)):
@@ -89,24 +89,18 @@ def _attribute(line: str, number: int) -> Attribute:
         body = kind[1:-1]
         commas = "," in re.sub(_QUOTED, "", body)
         tokens = _PHRASE.findall(body + ",") if commas else _TOKEN.findall(body)
-        values = [_unquote(token) for token in tokens if token not in ("", "?")]  # ? is missing
-        return Attribute(name, "category", values)
+        tokens = [token for token in tokens if token not in ("", "?")]  # ? is missing
+        first = next(iter(tokens), "?")
+        return Attribute(name, "category", list(map(_unquote, tokens)), left_out=first)
     word = re.split(r"[\s\[]", kind.lower())[0]
     if word in ("numeric", "real", "integer"):
-        return Attribute(name, "number")
+        return Attribute(name, "number", left_out="0")
     if word in ("string", "date"):
         return Attribute(name, word, date_format=_unquote(kind[len(word) :].strip()))
     raise ValueError(
         f"Line {number} gives {name!r} the type {kind[:60]!r}. Only numeric, string and date "
         "attributes and lists of values in braces can be read."
     )
-
-
-def _left_out(attribute: Attribute) -> str:
-    """Return the token that a sparse row means by leaving an attribute out."""
-    if attribute.values:
-        return "'" + attribute.values[0].replace("\\", "\\\\") + "'"
-    return "0" if attribute.type == "number" else "?"
 
 
 def _dense(line: str, width: int, number: int) -> list[str]:
@@ -134,33 +128,24 @@ def _sparse(line: str, zeros: list[str], number: int) -> list[str]:
 
 def _column(attribute: Attribute, tokens: Sequence[str], lines: list[int]) -> list[str | None]:
     """Check each distinct token against the declaration."""
-    if attribute.type == "number":
-        with suppress(ValueError):  # the usual case: plain numbers, most of them distinct
-            list(map(float, set(tokens) - {"?"}))
-            return [None if token == "?" else token for token in tokens]
-    allowed = set(attribute.values)
-    values: dict[str, str] = {}
+    values = {}
     for token in dict.fromkeys(tokens):
         if token == "?":
             continue
         value = _unquote(token)
         try:
             if attribute.type == "number":
+                expected = "a number"
                 float(value)
             elif attribute.type == "date":
+                expected = f"a date in the format {attribute.date_format or 'ISO 8601'!r}"
                 value = _date(value, attribute.date_format).isoformat()
-            elif attribute.type == "category" and value not in allowed:
-                raise ValueError
+            elif attribute.type == "category":
+                expected = "among the values that its @attribute line declares"
+                attribute.values.index(value)
         except (ValueError, re.error):  # strptime gives the second for a repeated field
-            expected = {
-                "number": "a number",
-                "date": f"a date in the format {attribute.date_format or 'ISO 8601'!r}",
-                "category": "among the values that its @attribute line declares",
-            }
-            raise ValueError(
-                f"Column {attribute.name!r}, row {lines[tokens.index(token)]}: {value[:60]!r} is "
-                f"not {expected[attribute.type]}."
-            ) from None
+            place = f"Column {attribute.name!r}, row {lines[tokens.index(token)]}"
+            raise ValueError(f"{place}: {value[:60]!r} is not {expected}.") from None
         values[token] = value
     return list(map(values.get, tokens))
 

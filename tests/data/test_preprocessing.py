@@ -130,6 +130,21 @@ def test_numbers_with_a_word_among_them_are_numbers(write, word):
     pd.testing.assert_frame_equal(out, encode([*STEPS, None]))
 
 
+@pytest.mark.parametrize("mark", ["tbd", "#DIV/0!", "\u2014", "n.a."])
+def test_a_mark_for_missing_is_the_readers(mark):
+    values = ["1", "2", "3", mark] * 5
+    with pytest.warns(UserWarning, match="read as numbers"):
+        out = encode(values)
+    read = mdpl.read_table(pd.DataFrame({"x": values, "y": "a"}), "y")
+    pd.testing.assert_frame_equal(out, encode(read.X["x"]))
+
+
+def test_durations_with_a_mark_among_them_are_numbers():
+    with pytest.warns(UserWarning, match="read as numbers"):
+        out = encode([*map(datetime.timedelta, STEPS), "?"])
+    pd.testing.assert_frame_equal(out, encode([*STEPS, None]))
+
+
 def test_the_word_may_be_in_the_new_rows_alone():
     with pytest.warns(UserWarning) as caught:
         out = encode([f"{x}.5" for x in range(30)], ["?", "29.5"])
@@ -144,6 +159,9 @@ def test_the_word_may_be_in_the_new_rows_alone():
         [f"{i:03}" for i in range(30)] + ["?"],
         [str(90200 + i) for i in range(15)] * 5,
         ["1", "2", "many"] * 10,
+        [f"{i} kg" for i in range(30)],
+        ["01/02/2024", "03/04/2024"] * 5,
+        ["4 Jun 2024 10:00 IST", "5 Jun 2024 10:00 IST"] * 5,
         pd.Categorical([*map(str, STEPS), "?"]),
     ],
 )

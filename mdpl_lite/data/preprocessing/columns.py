@@ -79,10 +79,6 @@ def require(names: Iterable[Any], columns: Collection[Any]) -> None:
 def distinct(column: pd.Series) -> tuple[Array, list[Any]]:
     """Each row's position among the column's distinct values, or -1 if missing; and those."""
     try:
-        if len(column) == 1:  # Several times faster than factorize, for predicting one row.
-            (value,) = column.tolist()
-            hash(value)
-            return (np.array([-1]), []) if pd.isna(value) else (np.array([0]), [value])
         codes, values = pd.factorize(column)
     except (TypeError, NotImplementedError):
         row = next((i for i, cell in enumerate(column.tolist()) if cell.__hash__ is None), 0)
@@ -92,6 +88,11 @@ def distinct(column: pd.Series) -> tuple[Array, list[Any]]:
             "own, or join the items into one string and name the column in text=."
         ) from None
     return codes, values.tolist()
+
+
+def has_date_dtype(column: pd.Series) -> bool:
+    """Whether pandas already knows that these are dates."""
+    return column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype)
 
 
 def spell(value: Any) -> str:

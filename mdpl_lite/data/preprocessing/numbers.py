@@ -1,11 +1,11 @@
-"""Which columns hold numbers, and their values as floats. A time is a number of seconds."""
+"""Columns of numbers, and their values as floats. A time is a number of seconds."""
 
 import datetime
 import math
-import re
-from collections.abc import Set
+from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -14,20 +14,20 @@ import pandas as pd
 
 from ...common.arguments import warn
 from ...common.arrays import Array
-from .columns import Column, bad_cell, distinct
+from ..values.numbers import is_missing
+from ..values.spelling import listing
+from ..values.typer import guess_type
+from .columns import Column, bad_cell, distinct, has_date_dtype
 from .vocabulary import hashed
-
-MISSING_MARKS = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"}
-"""What exports write in place of a number, in lower case."""
 
 # With no more distinct numbers than this, a column of strings works as categories too.
 _FEW_VALUES = 10
 # Codes can look like decimals ("1.3" for two ticked boxes), but seldom take more values than this.
 _MOST_DECIMAL_CODES = 50
-# Other words than the marks, such as "pending", may fill this share of a column of numbers.
+# Other words than the marks for "missing", such as "pending", may fill this share of the rows.
 _RARE_SHARE = 0.05
-# A leading zero, as in "007", marks a code and not a quantity.
-_CODE = re.compile(r"\s*0\d")
+_DATE = datetime.date | np.datetime64 | pd.Period
+_QUANTITY = Real | Decimal | _DATE | datetime.time | datetime.timedelta
 _EPOCH = np.datetime64(0, "s")
 _SECOND = np.timedelta64(1, "s")
 
@@ -55,35 +55,64 @@ class Numbers(Column):
         """A new word is an error, unless it marks a missing value or training had words too."""
         codes, values = distinct(column)
         read = [_number(value) for value in values]
-        new = set()
+        new = []
         for code in np.flatnonzero(np.isnan(read)):
-            if not (self.words or is_mark(values[code])):
+            if not (self.words or is_missing(str(values[code]))):
                 raise bad_cell(column, codes == code, "finite numbers")
             if hashed(str(values[code])) not in self.words:
-                new.add(values[code])
+                new.append(values[code])
         if new:
-            warn(f"Feature {column.name!r} holds numbers, so {_listed(new)} is read as missing.")
+            warn(f"Feature {column.name!r} holds numbers, so {listing(new, 3)} is read as missing.")
         return np.array([*read, np.nan])[codes]
 
 
-def learn_numbers(column: pd.Series) -> Numbers | None:
-    """None unless this training column holds numbers. Warns if they are strings: it is a guess."""
-    if column.dtype.kind == "b":
-        return None
-    if column.dtype.kind in "iufmM":
-        return Numbers(column.name)
+def type_of(column: pd.Series) -> str:
+    """What a column's dtype says, or else what ``read_table`` would take its values for."""
+    if has_date_dtype(column):
+        return "date"
+    if column.dtype.kind in "iufm":
+        return "number"
     codes, values = distinct(column)
-    strings = [value for value in values if not _is_quantity(value)]
-    if not strings and (values or column.dtype == object):
-        return Numbers(column.name)
-    if not values or not all(
-        isinstance(value, str) and not _CODE.match(value) for value in strings
-    ):
+    rows: Counter[str] = Counter()
+    for value, count in zip(values, np.bincount(codes[codes >= 0])):
+        if isinstance(value, datetime.timedelta):  # whose text, "2 days, 0:00:00", has words
+            value = value.total_seconds()
+        rows[str(value)] += count
+    return guess_type(rows)
+
+
+def holds_quantities(column: pd.Series) -> bool:
+    """Whether every value is a number, a date or a time already, and none is a string."""
+    if column.dtype.kind in "iufmM":
+        return True
+    values = distinct(column)[1]
+    if not values:
+        return bool(column.dtype == object)
+    return all(isinstance(value, _QUANTITY) and not isinstance(value, bool) for value in values)
+
+
+def learn_numeric_strings(column: pd.Series) -> Numbers | None:
+    """Read strings that look like numbers, with a warning, or return None if that could harm.
+
+    Units and commas are left to ``read_table``, which has the options that settle them.
+    """
+    codes, values = distinct(column)
+    counts = np.bincount(codes[codes >= 0])
+    numbers = np.array(list(map(_number, values)))
+    is_word = np.isnan(numbers)
+    words = list(map(str, compress(values, is_word)))
+    is_mark = np.array(list(map(is_missing, words)), dtype=bool)
+    n_read = counts[~is_word].sum()
+    n_lost = counts[is_word][~is_mark].sum()
+    n_numbers = np.sum(~is_word)
+    if n_numbers < 2 or n_lost > _RARE_SHARE * (n_read + n_lost):
         return None
-    words = _words_if_numeric(values, np.bincount(codes[codes >= 0]))
-    if words is None:
+    if n_lost and n_numbers <= _FEW_VALUES:
         return None
-    missing = f", with {_listed(words)} as missing" if words else ""
+    # Without a word among them, numbers that repeat, as postcodes do, are strings on purpose.
+    if not words and not _are_measurements(numbers, n_read):
+        return None
+    missing = f", with {listing(words, 3)} as missing" if words else ""
     warn(
         f"Feature {column.name!r} holds strings, but is read as numbers{missing}. If its "
         "values are categories, convert it with astype('category')."
@@ -91,34 +120,10 @@ def learn_numbers(column: pd.Series) -> Numbers | None:
     return Numbers(column.name, sorted(map(hashed, words)))
 
 
-def _words_if_numeric(values: list[Any], counts: Array) -> frozenset[str] | None:
-    numbers = np.array([_number(value) for value in values])
-    is_word = np.isnan(numbers)
-    n_numbers = np.sum(~is_word)
-    if n_numbers < 2:
-        return None
-    words = frozenset(value for value, word in zip(values, is_word) if word)
-    marked = np.array([is_mark(value) for value in values])
-    others = counts[is_word & ~marked].sum()
-    if n_numbers <= _FEW_VALUES:
-        numeric = marked.any() and not others
-    elif words:
-        numeric = others <= _RARE_SHARE * counts[~marked].sum()
-    else:
-        # Numbers that repeat, such as postcodes, were probably made strings on purpose.
-        measured = n_numbers > _MOST_DECIMAL_CODES and (numbers % 1 > 0).any()
-        numeric = measured or n_numbers > counts.sum() / 2
-    return words if numeric else None
-
-
-def _is_quantity(value: Any) -> bool:
-    times = datetime.date | datetime.time | datetime.timedelta | pd.Period | np.datetime64
-    return isinstance(value, Real | Decimal | times) and not isinstance(value, bool)
-
-
-def is_mark(value: Any) -> bool:
-    """Whether this is a way to write "missing"."""
-    return isinstance(value, str) and value.strip().lower() in MISSING_MARKS
+def _are_measurements(numbers: Array, n_rows: int) -> bool:
+    """Whether these distinct numbers seldom repeat, or are too many decimals to be codes."""
+    many_decimals = len(numbers) > _MOST_DECIMAL_CODES and (numbers % 1 > 0).any()
+    return bool(many_decimals or len(numbers) > max(_FEW_VALUES, n_rows / 2))
 
 
 def _number(value: Any) -> float:
@@ -130,17 +135,11 @@ def _number(value: Any) -> float:
             return math.nan
         # Python would also read "1_000" and "Infinity".
         return number if math.isfinite(number) and "_" not in value else math.nan
-    if isinstance(value, pd.Period):
-        value = value.start_time
-    if isinstance(value, datetime.date | np.datetime64):
-        return float((pd.Timestamp(value).to_datetime64() - _EPOCH) / _SECOND)
+    if isinstance(value, _DATE):
+        moment = pd.Timestamp(getattr(value, "start_time", value))
+        return float((moment.to_datetime64() - _EPOCH) / _SECOND)
     if isinstance(value, datetime.timedelta | np.timedelta64):
         return float(pd.Timedelta(value).total_seconds())
     if isinstance(value, datetime.time):
         return 3600 * value.hour + 60 * value.minute + value.second + value.microsecond / 1e6
     return float(value) if isinstance(value, Real | Decimal | np.bool_) else math.nan
-
-
-def _listed(words: Set[Any]) -> str:
-    shown = sorted(map(repr, words))
-    return ", ".join(shown[:3]) + (f" and {len(shown) - 3} more" if len(shown) > 3 else "")

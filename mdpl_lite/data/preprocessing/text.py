@@ -13,17 +13,13 @@ import pandas as pd
 from sklearn.feature_extraction.text import CountVectorizer
 
 from ...common.arrays import Array
+from ..values.spelling import UNSPACED
 from .columns import Column, as_strings
 from .vocabulary import Key, conceal, hashed, positions, shown
 
 MAX_TERMS = 20_000
 
 _WORD = r"(?u)\b\w\w+\b"  # scikit-learn's
-_UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai and Lao, Burmese, Khmer
-    "\u3040-\u30ff\uff66-\uff9f"  # Japanese kana, in full and half width
-    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Chinese characters
-)
 # A few quotations in another script do not change how a column is divided into words.
 _OTHER_SCRIPT_SHARE = 0.02
 
@@ -94,15 +90,15 @@ def _word_pattern(other_script: bool) -> re.Pattern[str]:
     """
     if not other_script:
         return re.compile(_WORD)
-    letter, mark = rf"[^\W{_UNSPACED}]", f"[{_marks()}]"
-    return re.compile(rf"(?=\w)[{_UNSPACED}]{mark}*|{letter}(?:{letter}|{mark})+")
+    letter, mark = rf"[^\W{UNSPACED}]", f"[{_marks()}]"
+    return re.compile(rf"(?=\w)[{UNSPACED}]{mark}*|{letter}(?:{letter}|{mark})+")
 
 
 def _in_other_script(texts: Array) -> bool:
     beyond_ascii = [text for text in texts if not text.isascii()]
     if not beyond_ascii:
         return False
-    sign = re.compile(rf"[{_UNSPACED}]|\w[{_marks()}]")
+    sign = re.compile(rf"[{UNSPACED}]|\w[{_marks()}]")
     found = sum(sign.search(text) is not None for text in beyond_ascii)
     return bool(found > _OTHER_SCRIPT_SHARE * (texts != "").sum())
 

@@ -1,4 +1,9 @@
-"""The transformer that turns a mixed table into numbers."""
+"""The transformer that turns a mixed table into numbers.
+
+``fit`` learns a ``Column`` for each column, and then one ``Scaling`` for all their numbers.
+``encode`` puts side by side the scaled numbers, their marks for "missing", and the counted
+outputs: categories, then terms. ``transform`` wraps that matrix as the caller expects it.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -18,8 +23,8 @@ from ..values.typer import is_text
 from .categories import Categories, learn_categories, learn_ranks
 from .columns import FEW_ROWS, Column, as_frame, as_strings, labelled, require
 from .dates import Dates, learn_dates
-from .numbers import Numbers, learn_numbers
-from .scaling import SparseScaling, learn_scaling
+from .numbers import Numbers, holds_quantities, learn_numeric_strings, type_of
+from .scaling import Scaling, SparseScaling, learn_scaling
 from .text import Terms, learn_terms
 from .vectors import Embeddings, learn_embeddings, learn_vectors
 
@@ -151,6 +156,12 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
         frame = as_frame(X).infer_objects()
         if len(frame) == 0:
             raise ValueError("X has no rows.")
+        columns = self._learn_columns(frame)
+        scaling = self._learn_scaling(frame, columns)
+        return self._adopt([scaling, *columns], len(frame))
+
+    def _learn_columns(self, frame: pd.DataFrame) -> list[Column]:
+        """An encoding for each column. A text that is embedded may have two."""
         embed = dict(self.embed or {})
         text = [self.text] if isinstance(self.text, str) else list(self.text or [])
         require([*text, *embed], frame.columns)
@@ -166,53 +177,70 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
             if name in text:
                 columns.append(learn_terms(cells, self.min_count, self.private))
             elif name not in embed:
-                columns.append(self._learn(cells, types.get(name)))
+                columns.append(self._learn_column(cells, types.get(name)))
         if not self.plain:
             blank = frame.isna().mean().to_dict()
             for column in columns:
                 column.blank = blank[column.name]
+        return columns
 
+    def _learn_column(self, cells: pd.Series, stated: str | None) -> Column:
+        """Decide what a column holds, unless ``read_table`` has stated it, and learn from it."""
+        if not self.plain and getattr(cells.dtype, "ordered", False):
+            return learn_ranks(cells, self.private)
+        is_free_text = stated == "text"
+        if stated not in ("text", "category") and cells.dtype != "category":
+            if numeric := learn_vectors(cells) or self._learn_quantities(cells):
+                return numeric
+            is_free_text = not self.plain and is_text(as_strings(cells).tolist())
+        if is_free_text and self.text is None:
+            return learn_terms(cells, self.min_count, self.private)
+        return learn_categories(cells, self.max_categories, self.min_count, self.private)
+
+    def _learn_quantities(self, cells: pd.Series) -> Dates | Numbers | None:
+        """None unless the column holds dates or numbers, or strings that can be read as such."""
+        kind = type_of(cells)
+        if kind == "date" and not self.plain and (dates := learn_dates(cells)):
+            return dates
+        if holds_quantities(cells):
+            return Numbers(cells.name)
+        if kind in ("words", "mixed"):
+            return None
+        return learn_numeric_strings(cells)
+
+    def _learn_scaling(self, frame: pd.DataFrame, columns: list[Column]) -> Scaling:
         numeric = _numeric(columns)
-        numbers = self._numbers(frame, numeric)
+        numbers = _numbers(frame, numeric)  # (rows, outputs)
         widths = np.array([len(column.labels()) for column in numeric], dtype=int)
         is_date = np.repeat([isinstance(column, Dates) for column in numeric], widths)
-        # The outputs of one column are missing together, so its first stands for them all.
-        firsts = np.cumsum(widths) - widths
-        n_missing = np.isnan(numbers).sum(axis=0)[firsts]
-        flagged = firsts[(n_missing >= FEW_ROWS) & (n_missing < len(frame)) & (not self.plain)]
-        scaling = learn_scaling(numbers, is_date, flagged.tolist(), self.plain)
+
+        flagged = []
+        if not self.plain:
+            # The outputs of one column are missing together, so its first stands for them all.
+            firsts = np.cumsum(widths) - widths
+            n_missing = np.isnan(numbers).sum(axis=0)[firsts]
+            flagged = firsts[(n_missing >= FEW_ROWS) & (n_missing < len(frame))].tolist()
+        scaling = learn_scaling(numbers, is_date, flagged, self.plain)
+
         # Beside its TF-IDF, whose rows have length 1, a text's embedding gets that length too.
         # Otherwise one penalty could not suit both, and a linear model would ignore the terms.
-        beside_terms = np.array([column.name in text for column in numeric], dtype=bool)
+        texts = {column.name for column in columns if isinstance(column, Terms)}
+        beside_terms = [column.name in texts for column in numeric]
         scaling.scale *= np.repeat(np.where(beside_terms, np.sqrt(widths), 1), widths)
-        return self._adopt([scaling, *columns], len(frame))
-
-    def _learn(self, column: pd.Series, stated: str | None) -> Column:
-        """Decide what a column holds, and learn its encoding."""
-        if not self.plain and getattr(column.dtype, "ordered", False):
-            return learn_ranks(column, self.private)
-        is_free_text = stated == "text"
-        if stated not in ("text", "category") and column.dtype != "category":
-            found: Column | None = learn_vectors(column)
-            if not self.plain:
-                found = found or learn_dates(column)
-            if found := found or learn_numbers(column):
-                return found
-            is_free_text = not self.plain and is_text(as_strings(column).tolist())
-        if is_free_text and self.text is None:
-            return learn_terms(column, self.min_count, self.private)
-        return learn_categories(column, self.max_categories, self.min_count, self.private)
+        return scaling
 
     def _adopt(self, state: list[Any], n_rows: int) -> Self:
         """Take a state, and lay out the outputs that it gives."""
         scaling, *columns = self.state_ = state
         self._numeric = _numeric(columns)
-        self._counted = [c for kind in (Categories, Terms) for c in columns if type(c) is kind]
+        categories = [column for column in columns if isinstance(column, Categories)]
+        texts = [column for column in columns if isinstance(column, Terms)]
+        self._counted = [*categories, *texts]
+        self._has_text = bool(texts)
         self._widths = [len(column.labels()) for column in self._counted]
         for column in columns:
             if isinstance(column, Embeddings):
                 column.device = self.device
-        self._has_text = any(isinstance(column, Terms) for column in columns)
         self.n_numeric_ = len(scaling.scale)
         if isinstance(scaling, SparseScaling):
             self.columns_ = list(range(self.n_numeric_))
@@ -226,7 +254,7 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
         self.sources_ = np.array([positions[name] for name, _ in outputs], dtype=int)
         self.n_features_in_ = len(self.columns_)
         self._names = [label for _, label in outputs]
-        self._large = self._is_large(n_rows)
+        self._large_in_training = self._is_large(n_rows)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -238,7 +266,7 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
         container = own_choice or get_config()["transform_output"]
         as_matrix = self._has_text or sparse.issparse(X)
         # An estimator that was trained on a dense result may refuse a sparse one; not the reverse.
-        stays_sparse = as_matrix or (self._large and self._is_large(encoded.shape[0]))
+        stays_sparse = as_matrix or (self._large_in_training and self._is_large(encoded.shape[0]))
         if sparse.issparse(encoded) and (container == "polars" or not stays_sparse):
             encoded = encoded.toarray(order="F")
         if container == "pandas" or (container == "default" and is_pandas and not as_matrix):
@@ -254,8 +282,9 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
             self._check_width(np.shape(X)[1])
             return sparse.csr_matrix(X).multiply(1 / scaling.scale).tocsr()
         frame = self._named(X)
-        numbers = self._numbers(frame, self._numeric)
-        self._warn_of_changes(frame, numbers)
+        numbers = _numbers(frame, self._numeric)
+        self._warn_if_far_out(numbers)
+        self._warn_if_blank(frame)
         dense = scaling.limited(numbers)
         dense -= scaling.mean
         dense /= scaling.scale
@@ -273,18 +302,6 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
         if not all(isinstance(name, str) for name in self.columns_):
             raise AttributeError("The training columns were not named by strings.")
         return np.array(self.columns_, dtype=object)
-
-    def _numbers(self, frame: pd.DataFrame, numeric: list[Column]) -> Array:
-        """The outputs that are numbers, before scaling, with NaN where they are missing."""
-        # A table of plain numbers is converted at once: for one row, each column would cost 40 µs.
-        if frame.columns.tolist() == [c.name for c in numeric if type(c) is Numbers] and all(
-            isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes
-        ):
-            numbers = np.asfortranarray(frame.to_numpy(dtype=float))
-            if not np.isinf(numbers).any():
-                return numbers
-        blocks = [column.encode(frame[column.name]) for column in numeric]
-        return np.asfortranarray(np.hstack([np.empty((len(frame), 0)), *blocks]))
 
     def _with_counts(self, dense: Array, frame: pd.DataFrame) -> Any:
         """Append the categories and terms."""
@@ -305,23 +322,27 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
 
     @property
     def _mostly_zeros(self) -> bool:
+        """Whether under a quarter of a row is filled, at one entry for each counted column."""
         return 4 * (self.n_numeric_ + len(self._counted)) < len(self._names)
 
     def _is_large(self, n_rows: int) -> bool:
+        """Whether a dense result, at 8 bytes an entry, would waste much memory."""
         return self._mostly_zeros and 8 * n_rows * len(self._names) > MAX_DENSE_BYTES
 
-    def _warn_of_changes(self, frame: pd.DataFrame, numbers: Array) -> None:
-        scaling, *columns = self.state_
-        far = np.flatnonzero(scaling.count_far_out(numbers) > _FAR_OUT_SHARE * len(frame))
+    def _warn_if_far_out(self, numbers: Array) -> None:
+        n_far_out = self.state_[0].count_far_out(numbers)
+        far = np.flatnonzero(n_far_out > _FAR_OUT_SHARE * len(numbers))
         if names := [self.columns_[source] for source in np.unique(self.sources_[far])]:
             warn(
                 f"These rows are far outside the training range of the features {names[:5]}, so "
                 "their predictions may be wrong. Check the units, or train on newer rows."
             )
+
+    def _warn_if_blank(self, frame: pd.DataFrame) -> None:
         if len(frame) < FEW_ROWS:
             return
         is_blank = frame.isna().all().to_dict()
-        for column in columns:
+        for column in self.state_[1:]:
             if is_blank[column.name] and column.blank ** len(frame) < _BLANK_CHANCE:
                 warn(
                     f"Feature {column.name!r} is blank in all of these rows, but was filled in "
@@ -346,6 +367,19 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
 
 def _numeric(columns: list[Column]) -> list[Column]:
     return [column for column in columns if not isinstance(column, Categories | Terms)]
+
+
+def _numbers(frame: pd.DataFrame, numeric: list[Column]) -> Array:
+    """The outputs that are numbers, before scaling, with NaN where they are missing."""
+    # A table of plain numbers is converted at once: for one row, each column would cost 40 µs.
+    expected = [column.name for column in numeric if type(column) is Numbers]
+    is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes)
+    if is_plain and frame.columns.tolist() == expected:
+        numbers = np.asfortranarray(frame.to_numpy(dtype=float))
+        if not np.isinf(numbers).any():  # or else the column itself names the row
+            return numbers
+    blocks = [column.encode(frame[column.name]) for column in numeric]
+    return np.asfortranarray(np.hstack([np.empty((len(frame), 0)), *blocks]))
 
 
 def _outputs(columns: Sequence[Column]) -> list[tuple[Any, str]]:

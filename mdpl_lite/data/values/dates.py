@@ -1,5 +1,6 @@
 """Dates and times as people write them."""
 
+import math
 import re
 from datetime import UTC, datetime
 
@@ -56,6 +57,8 @@ def is_date(text: str) -> bool:
 def parse_date(cell: str) -> Value | None:
     """Return the seconds since 1970 began, or None if the cell is no date.
 
+    In a time zone that is not known, they are NaN, and the zone is the value's ``unit``.
+
     >>> parse_date("2 Jan 1970").given(False), parse_date("02/01/1970 12:00").under
     (86400.0, {True: 129600.0, False: 2721600.0})
     """
@@ -69,10 +72,7 @@ def parse_date(cell: str) -> Value | None:
     except (ValueError, OverflowError):
         return None
     except KeyError as zone:
-        raise ValueError(
-            f"The time zone in {text!r} is not known. Replace {zone} by an offset such as +05:30, "
-            "or give the column the type 'ignore' in types=."
-        ) from None
+        return Value({None: math.nan}, unit=zone.args[0])
     found = _YEAR_LAST.fullmatch(text)
     if not found or int(found[1]) == int(found[3]):
         return Value({None: moment.timestamp()})

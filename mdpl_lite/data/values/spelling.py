@@ -22,6 +22,13 @@ NOTHING = frozenset(
     + ["#NULL!", "#NV", "<NA>"]
 )
 
+#: The scripts that put no spaces between words, as ranges for a regular expression.
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai and Lao, Burmese, Khmer
+    "\u3040-\u30ff\uff66-\uff9f"  # Japanese kana, in full and half width
+    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Chinese characters
+)
+
 
 def tidy(text: str) -> str:
     """Compose accents, drop invisible marks and surplus spaces, and write ``1.0`` as ``1``."""

@@ -1,20 +1,25 @@
-"""From a column of text to numbers, dates, categories or free text."""
+"""From a column of text to numbers, dates, categories or free text.
+
+A column is read in two steps, since ``1,234`` and ``01/02/2024`` have two values each. First it
+gets a type, and shows what it can of the decimal mark or the order of day and month. Then
+``columns.py`` settles those for the whole file, and calls ``to_values`` or ``to_words``.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Any, NamedTuple
+from itertools import filterfalse
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from ...data.values.dates import FIRST_YEAR, is_date, parse_date, parse_time
+from ...data.values.dates import FIRST_YEAR, parse_date, parse_time
 from ...data.values.numbers import Value, is_missing, parse_number, unit_key
 from ...data.values.spelling import NOTHING, listing, tidy, usual_spellings
-from ...data.values.typer import is_text
+from ...data.values.typer import are_words, guess_type, is_text
 from .grid import Grid, GridColumn, Numbers, Stored
+from .plain import plain_numbers
 from .reading import FEWEST_ROWS, FeatureReading
 
 _PARSERS = {"number": parse_number, "date": parse_date, "time": parse_time}
@@ -24,43 +29,6 @@ _AMBIGUOUS = {
     "date": "{0!r} could begin with the day or with the month. Pass dayfirst=True or "
     "dayfirst=False.",
 }
-_SAMPLE = 2000  # distinct values that are enough to tell words from numbers
-_LEVELS = 12  # the most distinct values that a list of options usually has
-_POINTS = 7  # and the most that a rating scale has
-_CODE = re.compile(r"0\d+|\d+\.[A-Za-z]{2}\w*")  # 007 and 807.png name things
-_BLANKS = dict.fromkeys(["", "?", "NA", "N/A"], "nan")
-_THOUSANDS = re.compile(r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*")
-_ZERO_FIRST = re.compile(r"\n\s*0\d")  # as in the code 007
-
-
-class PlainNumbers(NamedTuple):
-    """A column of numbers that a program wrote."""
-
-    values: NDArray[np.float64]
-    mark: str  # the decimal mark that the values assume
-    evidence: list[str]  # a cell that proves the mark, or else one such as 1.234, or else none
-
-
-def plain_numbers(cells: Sequence[str]) -> PlainNumbers | None:
-    """Read a column that a program wrote, quickly, or return None if it is anything else."""
-    if isinstance(cells, Numbers):
-        return PlainNumbers(cells.values.astype(float), ".", [])
-    text = "\n".join(cells)
-    mark = "," if "," in text and "." not in text else "."
-    if "_" in text or _ZERO_FIRST.search("\n" + text) or text.count("\n") >= len(cells):
-        return None
-    plain = cells if mark == "." else text.replace(",", ".").split("\n")
-    try:
-        values = np.fromiter(map(float, map(_BLANKS.get, plain, plain)), float, len(cells))
-    except ValueError:
-        return None
-    doubtful: list[str] = []
-    for cell in cells:
-        if mark in cell and not isinstance(cell, Stored):
-            if not _THOUSANDS.fullmatch(cell):
-                return PlainNumbers(values, mark, [cell])
-            doubtful = doubtful or [cell]
-    return PlainNumbers(values, mark, doubtful)
 
 
 class FeatureColumn(GridColumn):
@@ -76,16 +44,29 @@ class FeatureColumn(GridColumn):
         self.forced = forced  # the caller gave the type, so a cell that does not fit is missing
         if feature.type is None and decimal != "," and (codes := _code_list(self.cells)):
             feature.type = self._doubtful_category(f"{codes!r} looks like a list of codes")
-        elif feature.type == "string":
-            feature.type = self._kind_of_words()
-        self.plain = plain_numbers(self.cells) if feature.type in (None, "number") else None
-        self.type = feature.type = "number" if self.plain else feature.type or self._guess()
+
+        self.plain = None
+        if feature.type in (None, "number"):
+            self.plain = plain_numbers(self.cells)
+        self.type = feature.type = self._settle_type()
         self._parse(self.plain.evidence if self.plain else self._filled())
         #: The conventions that some cell is certain to follow.
         self.shown = {value.shows for value in self.values.values()} - {None}
 
+    def _settle_type(self) -> str:
+        if self.plain:
+            return "number"
+        kind = self.feature.type or guess_type(self.rows)
+        if kind == "mixed":
+            strays = filterfalse(parse_number, self._filled())
+            return self._doubtful_category(f"of {listing(strays, 3)}")
+        if kind in ("words", "string"):  # ARFF declares the second
+            examples = self.grid.examples(self.name).columns[self.name]
+            return "text" if is_text(examples) else "category"
+        return kind
+
     def _filled(self) -> Iterator[str]:
-        return (cell for cell in self.rows if not is_missing(cell))
+        return filterfalse(is_missing, self.rows)
 
     def _parse(self, cells: Iterable[str]) -> None:
         """Sort distinct cells into those with a value and those that do not fit the type."""
@@ -94,52 +75,12 @@ class FeatureColumn(GridColumn):
         if self.type not in _PARSERS:
             return
         for cell in cells:
-            if self.type == "number" and isinstance(cell, Stored):
+            if self.type == "number" and isinstance(cell, Stored):  # follows no convention
                 self.values[cell] = Value({".": float(cell)})
             elif value := _PARSERS[self.type](cell):
                 self.values[cell] = value
             else:
                 self.unread.append(cell)
-
-    def _guess(self) -> str:
-        """Return the type that most rows have."""
-        cells = list(islice(self._filled(), _SAMPLE))
-        total = self._count(cells)
-        if not total:
-            return "number"
-        if self._count(c for c in cells if is_date(tidy(c)) and parse_date(c)) > 0.6 * total:
-            return "date"
-        if self._count(filter(parse_time, cells)) > 0.6 * total:
-            return "time"
-        words = self._kind_of_words()
-        numbers = {cell: number for cell in cells if (number := parse_number(cell))}
-        strays = [cell for cell in cells if cell not in numbers]
-        units = {unit_key(number.unit) for number in numbers.values()}
-        fractions = any(x % 1 for number in numbers.values() for x in number.under.values())
-        # Letters stuck to whole numbers, as in 3A and 12C, are names more often than units.
-        names = len(units - {""}) > 2 and not fractions
-        if names or any(_CODE.fullmatch(cell.strip()) for cell in numbers):
-            return words
-        if not strays and len(units) == 1:
-            return "number"
-        # A word or two for "not measured", among more numbers than a rating scale has points.
-        if len(strays) <= 2 and _are_words(strays) and len(numbers) > _POINTS:
-            return "number"
-        options = len(cells) <= _LEVELS and total >= 2 * len(cells)  # as in 0, 1, 2, 3+
-        share = self._count(numbers) / total
-        if fractions and share > 0.5 and (_are_words(strays) or not options):
-            return "number"
-        if share > 0.9 and not options:
-            return "number"
-        if share >= 0.5 and (fractions or not options):
-            return self._doubtful_category(f"of {listing(strays, 3)}")
-        return words
-
-    def _kind_of_words(self) -> str:
-        return "text" if is_text(self.grid.examples(self.name).columns[self.name]) else "category"
-
-    def _count(self, cells: Iterable[str]) -> int:
-        return sum(self.rows[cell] for cell in cells)
 
     def _doubtful_category(self, reason: str) -> str:
         self.note(
@@ -194,6 +135,8 @@ class FeatureColumn(GridColumn):
                 raise self.fault(cell, _AMBIGUOUS[self.type].format(cell, *value.under.values()))
         if self.type == "number":
             self._check_units()
+        else:
+            self._check_zones()
         if self.unread:
             self._excuse_unread()
         values = {cell: value.given(convention) for cell, value in self.values.items()}
@@ -205,6 +148,15 @@ class FeatureColumn(GridColumn):
                 f"years of two digits, as in {short[0]!r}, were read as {FIRST_YEAR} or later."
             )
         return column.astype("datetime64[s]")
+
+    def _check_zones(self) -> None:
+        for cell, value in self.values.items():
+            if value.unit:
+                raise self.fault(
+                    cell,
+                    f"the time zone in {cell!r} is not known. Replace {value.unit!r} by an offset "
+                    "such as +05:30, or give the column the type 'ignore' in types=.",
+                )
 
     def _check_units(self) -> None:
         """Refuse to mix kg with g, or 12% with 12, in one file or between two."""
@@ -226,12 +178,12 @@ class FeatureColumn(GridColumn):
         elif bare and units:
             self.note(f"{listing(bare, 3)} was taken to have the unit of {next(iter(units))!r}.")
         if self.feature.unit is None:
-            is_rare_word = unit.isalpha() and self._count(units) < FEWEST_ROWS
+            is_rare_word = unit.isalpha() and sum(self.rows[cell] for cell in units) < FEWEST_ROWS
             self.feature.unit = "" if is_rare_word else unit
 
     def _excuse_unread(self) -> None:
-        """A word such as "X" or "dont_know" holds no value to lose, but "about 3" does."""
-        if not (self.forced or (_are_words(self.unread) and self.values)):
+        """Let cells that do not fit be missing, if they are mere words or the caller said so."""
+        if not (self.forced or (are_words(self.unread) and self.values)):
             raise self.fault(
                 self.unread[0],
                 f"{self.unread[0].strip()!r} is not a {self.type}. Correct it, or pass "
@@ -244,10 +196,6 @@ class FeatureColumn(GridColumn):
         if rows := [self.grid.lines[i] for i in np.flatnonzero(np.isinf(values))]:
             self.note(f"infinity in row {listing(rows)} was read as missing.")
         return np.where(np.isinf(values), np.nan, values)
-
-
-def _are_words(cells: Sequence[str]) -> bool:
-    return not re.search(r"\d", "".join(cells))
 
 
 def _code_list(cells: Sequence[str]) -> str | None:

@@ -273,8 +273,13 @@ def test_a_year_of_two_digits_has_a_fixed_century(read_columns, read):
 def test_a_time_zone_is_known_or_refused(read_columns):
     moments = read_columns({"x": ["4 Jun 2024 10:00 JST", "4 Jun 2024 11:00 AEST"]}).X["x"]
     assert moments.tolist() == [pd.Timestamp("2024-06-04 01:00")] * 2
-    with pytest.raises(ValueError, match="Replace 'IST' by an offset"):
+    with pytest.raises(ValueError, match="row 2: .*Replace 'IST' by an offset"):
         read_columns({"x": ["4 Jun 2024 10:00 IST"]})
+
+
+def test_a_frequent_word_among_dates_is_missing(read_columns, read):
+    dates = read_columns({"x": ["2024-01-31", "2024-02-01", *["pending"] * 8]}).X["x"]
+    assert dates.dt.day.dropna().tolist() == [31, 1] and "'pending' is not a date" in read.notes
 
 
 def test_a_recurring_id_is_a_group(read_columns, read):
