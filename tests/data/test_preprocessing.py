@@ -135,7 +135,7 @@ def test_a_mark_for_missing_is_the_readers(mark):
     values = ["1", "2", "3", mark] * 5
     with pytest.warns(UserWarning, match="read as numbers"):
         out = encode(values)
-    read = mdpl.read_table(pd.DataFrame({"x": values, "y": "a"}), "y")
+    read = mdpl.read_table(pd.DataFrame({"x": values, "y": ["oak", "elm"] * 10}), "y")
     pd.testing.assert_frame_equal(out, encode(read.X["x"]))
 
 
