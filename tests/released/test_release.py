@@ -181,8 +181,14 @@ def test_stored_rows_are_reused_and_not_refitted(name, tmp_path, monkeypatch):
         "true": Method(mdpl.MostFrequent(), labels="true"),
     }
     for learner in (mdpl.BinaryRelevance, mdpl.ClassPowerset, mdpl.CandidateKNN, mdpl.MostFrequent):
-        monkeypatch.setattr(learner, "_fit", lambda *_: pytest.fail("A row was refitted."))
-    rows = mdpl.run_experiment(methods, [Setting("penguins", (2, 2, 1))], n_splits=1, store=path)
+        for call in ("fit", "fit_path"):
+            monkeypatch.setattr(learner, call, lambda *_, **__: pytest.fail("It was fitted."))
+    settings = [Setting("penguins", (2, 2, 1))]
+    rows = mdpl.run_experiment(methods, settings, n_splits=1, store=path)
     stored = pd.read_csv(HERE / name).set_index("method").loc[rows["method"]]
     np.testing.assert_allclose(rows["hamming_accuracy"], stored["hamming_accuracy"])
     assert path.read_bytes() == (HERE / name).read_bytes()
+    # Without the stored rows, a fit of each method is noticed.
+    for key, method in methods.items():
+        with pytest.raises(pytest.fail.Exception, match="It was fitted"):
+            mdpl.run_experiment({key: method}, settings, n_splits=1, store=tmp_path / "new.csv")
