@@ -7,11 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ...common.arrays import Array
 from ...data.preprocessing import make_preprocessor
-from ...learners.held_out import assign_folds, group_codes, linked_groups, near_copy_groups
+from ...learners.held_out import (
+    assign_folds,
+    group_codes,
+    join_groups,
+    linked_groups,
+    near_copy_groups,
+)
 from ..tables.table import Table
 from .description import text_columns
 from .identity import lots
@@ -87,11 +92,8 @@ def _item_names(data: Table) -> list[Any]:
 
 def _join(items: Array, values: Any) -> Array:
     """Merge the items whose rows share a value, and number them from 0."""
-    n, codes = len(items), pd.factorize(values)[0]
+    codes = pd.factorize(values)[0]
+    _, firsts, which, counts = np.unique_all(codes)
     # A blank has the code -1, and a value that fills many rows is a stock phrase.
-    counts = np.bincount(codes + 1)[codes + 1]
-    links = (codes >= 0) & (counts <= n / _FEWEST_UNITS)
-    # A graph with a node for each item and for each value, and an edge for each linking row.
-    graph = sparse.coo_array((links[links], (items[links], n + codes[links])), (2 * n, 2 * n))
-    components = connected_components(graph, directed=False)[1]
-    return pd.factorize(components[items])[0]
+    rows = np.flatnonzero((codes >= 0) & (counts[which] <= len(codes) / _FEWEST_UNITS))
+    return join_groups(items, rows, firsts[which[rows]])
