@@ -49,11 +49,13 @@ class FeatureColumn(GridColumn):
         if feature.type in (None, "number"):
             self.plain = plain_numbers(self.cells)
         self.type = feature.type = self._settle_type()
+        # Of plain numbers, one cell is enough to show the decimal mark.
         self._parse(self.plain.evidence if self.plain else self._filled())
         #: The conventions that some cell is certain to follow.
         self.shown = {value.shows for value in self.values.values()} - {None}
 
     def _settle_type(self) -> str:
+        """Take the type that the caller, the file or the training file gave, or else guess."""
         if self.plain:
             return "number"
         kind = self.feature.type or guess_type(self.rows)
@@ -112,7 +114,8 @@ class FeatureColumn(GridColumn):
         # One-letter codes, such as musical keys or alleles, may differ in nothing but case.
         often = max(2, len(self.cells) / 50)
         letters = [word for word in counts if len(word) == 1 and counts[word] > often]
-        usual = usual_spellings(counts, counts if self.exact else known or letters)
+        kept_apart = list(counts) if self.exact else known or letters
+        usual = usual_spellings(counts, kept_apart)
         # A spreadsheet that opens and saves a file strips the zeros from codes such as 007.
         for word in set(known) - set(counts):
             if word.isdigit() and word.lstrip("0") in counts.keys() - known:
@@ -126,19 +129,21 @@ class FeatureColumn(GridColumn):
     def to_values(self, convention: Any) -> Any:
         """Return numbers, dates or times, given the decimal mark or ``dayfirst`` if it is known."""
         if self.plain:
-            if self.feature.unit != "%" and (self.plain.mark == convention or not self.values):
+            mark_fits = self.plain.mark == convention or not self.plain.evidence
+            if mark_fits and self.feature.unit != "%":  # where 15 could mean 15%
                 self.feature.unit = self.feature.unit or ""
                 return self._finite(self.plain.values)
             self._parse(self._filled())
-        for cell, value in self.values.items():
-            if convention is None and value.ambiguous:
-                raise self.fault(cell, _AMBIGUOUS[self.type].format(cell, *value.under.values()))
+
+        if convention is None:
+            self._check_ambiguity()
         if self.type == "number":
             self._check_units()
         else:
             self._check_zones()
         if self.unread:
             self._excuse_unread()
+
         values = {cell: value.given(convention) for cell, value in self.values.items()}
         column = self._finite(np.array(list(map(values.get, self.cells)), dtype=float))
         if self.type != "date":
@@ -148,6 +153,11 @@ class FeatureColumn(GridColumn):
                 f"years of two digits, as in {short[0]!r}, were read as {FIRST_YEAR} or later."
             )
         return column.astype("datetime64[s]")
+
+    def _check_ambiguity(self) -> None:
+        for cell, value in self.values.items():
+            if value.ambiguous:
+                raise self.fault(cell, _AMBIGUOUS[self.type].format(cell, *value.under.values()))
 
     def _check_zones(self) -> None:
         for cell, value in self.values.items():
@@ -170,6 +180,8 @@ class FeatureColumn(GridColumn):
                     f"{cell!r} is not in {unit!r}, like the other values. Use one unit, or pass "
                     f"types={ {self.name: 'category'} }.",
                 )
+
+        # Zero needs no unit.
         bare = [cell for cell, value in self.values.items() if not value.unit and value.given(None)]
         if unit == "%":
             for cell in bare:
@@ -177,7 +189,8 @@ class FeatureColumn(GridColumn):
                     raise self.fault(cell, f"{cell!r} has no % sign, but other values do. Add it.")
         elif bare and units:
             self.note(f"{listing(bare, 3)} was taken to have the unit of {next(iter(units))!r}.")
-        if self.feature.unit is None:
+
+        if self.feature.unit is None:  # This is the training file. Its reading holds no rare word.
             is_rare_word = unit.isalpha() and sum(self.rows[cell] for cell in units) < FEWEST_ROWS
             self.feature.unit = "" if is_rare_word else unit
 
@@ -193,6 +206,7 @@ class FeatureColumn(GridColumn):
         self.note(f"{listing(self.unread)} is not a {self.type}, and is missing.")
 
     def _finite(self, values: Any) -> Any:
+        """Make infinities missing, with a note."""
         if rows := [self.grid.lines[i] for i in np.flatnonzero(np.isinf(values))]:
             self.note(f"infinity in row {listing(rows)} was read as missing.")
         return np.where(np.isinf(values), np.nan, values)
