@@ -50,9 +50,9 @@ def parse(S: Any, classes: Any = None) -> Candidates:
                 f"limits are {MAX_CLASSES:,} classes in a dimension and {MAX_ENTRIES:,} rows x "
                 "classes in all. Is it an id or a measurement, rather than a category?"
             )
-        weights.append(cells.weights(labels)[cells.entry])
+        weights.append(cells.weights(labels)[cells.cell_of_row])
         spaces.append(_label_array(labels))
-        unknown.append((cells.sizes == 0)[cells.entry])
+        unknown.append((cells.sizes == 0)[cells.cell_of_row])
         top_votes.append(cells.top_votes() if cells.votes else np.broadcast_to(0.0, len(column)))
         answers.append(Answers.collect(cells.with_workers, len(column)))
     return Candidates(
@@ -86,19 +86,26 @@ def parse_labels(Y: Any, what: str, classes: Any = None, *, missing: bool = Fals
 class _Column:
     """One dimension's cells, flattened: each candidate as a code, and each cell's size.
 
-    A categorical column is read through its distinct cells alone. ``entry`` then says which of
-    them each row holds, and ``first_rows`` where each first occurs.
+    The cells {oak, elm}, None, {elm} become::
+
+        seen    oak, elm    the distinct labels, in order of appearance
+        codes   0, 1, 1     each candidate's place in ``seen``
+        rows    0, 0, 2     each candidate's cell
+        sizes   2, 0, 1     each cell's number of candidates, or 0 if it is unknown
+
+    A categorical column is read through its distinct cells alone. ``cell_of_row`` then says which
+    of them each row holds, and ``first_rows`` where each first occurs.
     """
 
     def __init__(self, column: Any, name: Any, index: Any) -> None:
         self.name, self.index = name, index
         self.votes: dict[int, list[float]] = {}
         self.with_workers: dict[int, Votes] = {}
-        self.entry: Any = slice(None)
+        self.cell_of_row: Any = slice(None)
         self.first_rows: Any = range(len(column))
         if isinstance(column, pd.Categorical):
-            self.entry, _ = pd.factorize(column.codes)
-            self.first_rows = np.flatnonzero(~pd.Index(self.entry).duplicated())
+            self.cell_of_row, _ = pd.factorize(column.codes)
+            self.first_rows = np.flatnonzero(~pd.Index(self.cell_of_row).duplicated())
             column = np.asarray(column[self.first_rows].astype(object))
         if column.dtype != object:
             codes, found = pd.factorize(column)
@@ -121,19 +128,19 @@ class _Column:
         if kinds == {str}:
             cells = list(zip(cells))
         elif not (kinds <= {set, frozenset} and all(cells)):
-            cells = [self._labels(row, cell) for row, cell in enumerate(cells)]
+            cells = [self._read_cell(row, cell) for row, cell in enumerate(cells)]
         labels = list(chain.from_iterable(cells))
         code_of = {label: code for code, label in enumerate(dict.fromkeys(labels))}
         self.codes = np.fromiter(map(code_of.__getitem__, labels), np.intp, len(labels))
         self.sizes = np.fromiter(map(len, cells), np.intp, len(cells))
         self.seen = [_plain(label) for label in code_of]
 
-    def _labels(self, row: int, cell: Any) -> tuple[Any, ...]:
+    def _read_cell(self, row: int, cell: Any) -> tuple[Any, ...]:
         """The candidates of one cell, or none if it is unknown."""
         if not isinstance(cell, _COLLECTIONS):
             cell = () if _is_missing(cell) else (cell,)
         elif not isinstance(cell, (set, list)) and isinstance(cell, Mapping):
-            cell = self._voted(row, cell)
+            cell = self._read_votes(row, cell)
         elif len(cell) == 0:
             raise ValueError(
                 f"The candidate set in {self._place(row)} is empty. It "
@@ -148,7 +155,8 @@ class _Column:
             ) from None
         return labels
 
-    def _voted(self, row: int, cell: Mapping[Any, Any]) -> list[Any]:
+    def _read_votes(self, row: int, cell: Mapping[Any, Any]) -> list[Any]:
+        """The labels that have votes. Their counts go into ``votes``."""
         # Parquet gives every cell the same keys, and None to those without votes.
         given = {label: count for label, count in cell.items() if not _is_missing(count)}
         if cell and not given:
@@ -207,7 +215,7 @@ class _Column:
         """Each row's largest count, or 0 where the cell carries no votes."""
         top = np.zeros(len(self.sizes))
         top[list(self.votes)] = [max(votes) for votes in self.votes.values()]
-        return np.asarray(top[self.entry])
+        return np.asarray(top[self.cell_of_row])
 
 
 def _place(row: int, name: Any, index: Any) -> str:

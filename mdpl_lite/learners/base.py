@@ -8,6 +8,9 @@ A class is known in three ways, of which a subclass sees only the last::
 
 ``ranking.py`` says why. ``_prepare`` ranks the columns on the way in. ``_unranked``, ``_positions``
 and ``_labels`` undo that on the way out. An n x d array of ranked columns is called ``codes``.
+
+In shapes, there are n rows, m features and d dimensions, and a dimension has k classes. A *cell* is
+one row's candidate set in one dimension.
 """
 
 import math
@@ -233,7 +236,8 @@ class Learner(BaseEstimator):
     def _predict(self, X: Any) -> Array:
         """n x d ranked columns of the predicted classes."""
         n_classes = sum(map(len, self.classes_))
-        n, step = X.shape[0], max(1, _PREDICTED_AT_ONCE // n_classes)
+        n = X.shape[0]
+        step = max(1, _PREDICTED_AT_ONCE // n_classes)
         blocks = [X] if n <= step else (_safe_indexing(X, rows) for rows in gen_batches(n, step))
         return np.vstack([self._decide(self._probabilities(block)) for block in blocks])
 
@@ -286,8 +290,10 @@ class Learner(BaseEstimator):
         """A table of candidates, with the dimensions and classes of ``fit`` in their order."""
         check_is_fitted(self, "classes_")
         given = parse(S)
+        # A stand-in for the training table: ``lined_up`` reads only its length and its layout.
         trained = Candidates([], self.classes_, given.unknown, self._layout)
-        return trained.lined_up(given, what).over(self.classes_)
+        reordered = trained.lined_up(given, what)
+        return reordered.over(self.classes_)
 
     def _check_features(self, X: Any, *, reset: bool) -> Any:
         """Return ``X`` as a finite float array or CSR matrix, in the columns' training order."""

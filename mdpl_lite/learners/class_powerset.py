@@ -1,7 +1,8 @@
 """MDPL-CP: one linear score for every combination of labels.
 
 ``fit`` is inherited. It minimises what ``_objectives`` yields, and hands the result to ``_keep``.
-``linear/__init__.py`` lists its steps, and the file of each.
+``linear/__init__.py`` lists its steps, and the file of each. ``predict`` is inherited too, and
+calls ``_predict``.
 """
 
 import math
@@ -91,6 +92,16 @@ class ClassPowerset(LinearLearner):
 
     prediction_parameters = ("decode",)
 
+    # The fitted model. Combinations whose weights must be equal form a *group*, with one score.
+    _codes: Array
+    """Combinations x d: their ranked columns, in the order of the tie rule."""
+    _group: Array
+    """Each combination's group, which is its row of ``_W`` and ``_b``."""
+    _W: Array
+    """Groups x m."""
+    _b: Array
+    """Each group's bias, as that of one of its members."""
+
     def __init__(
         self,
         loss: str | Loss = "naive",
@@ -137,13 +148,14 @@ class ClassPowerset(LinearLearner):
     def choose(self, probabilities: list[Array]) -> Array:
         if self.allowed is None:
             return super().choose(probabilities)
-        options = self._positions(self._allowed_codes())
+        options = self._positions(self._allowed_codes())  # allowed combinations x d
         # Where a row rules out every allowed combination, the floor picks one that is nearest.
         logs = [np.log(np.maximum(p, 1e-300, dtype=float)) for p in probabilities]
-        best = [
-            first_best(np.sum([log[rows][:, c] for log, c in zip(logs, options.T)], axis=0))
-            for rows in gen_batches(len(logs[0]), 1 + BLOCK // options.size)
-        ]
+        best = []
+        for rows in gen_batches(len(logs[0]), 1 + BLOCK // options.size):
+            # d x rows x options. An option's score is the sum of its classes' log-probabilities.
+            terms = [log[rows][:, c] for log, c in zip(logs, options.T)]
+            best.append(first_best(np.sum(terms, axis=0)))
         return np.asarray(options[np.concatenate(best)])
 
     def _width(self) -> int:
@@ -161,53 +173,58 @@ class ClassPowerset(LinearLearner):
         check_size(self, MAX_COMBINATIONS, _FEWER_COMBINATIONS, label_combinations=K)
         check_size(self, MAX_WEIGHTS, _FEWER_COMBINATIONS, combinations=K, weights_each=m + 1)
         self._check_loss(SOFTMAX_LOSSES, n, K)
-        weight = row_weights(sample_weight, self)
+        row_weight = row_weights(sample_weight, self)
 
         # 2. Find the combinations that need a score. Nothing is known about a user's loss, so for
         # that none is merged or left out.
-        is_own = callable(self.loss)
-        dtype = torch.float64 if is_own or K <= _MAX_DOUBLE_PRECISION else torch.float32
+        is_function = callable(self.loss)
+        dtype = torch.float64 if is_function or K <= _MAX_DOUBLE_PRECISION else torch.float32
         combinations = Combinations(
-            candidates.weights, dtype, merge=self.loss == "naive", allowed=allowed, keep_all=is_own
+            candidates.weights,
+            dtype,
+            merge=self.loss == "naive",
+            allowed=allowed,
+            keep_all=is_function,
         )
         if not combinations.totals.all():
             row = combinations.totals.argmin()
             raise ValueError(
                 f"The candidates in row {row} include none of the allowed combinations."
             )
-        # Combination c has the ranked columns _codes[c], and the score _group[c].
         self._codes, self._group = combinations.codes, combinations.group
 
         # 3. Put the loss on those scores.
         design = Design(X, dtype)
         if callable(self.loss):
-            mask = combinations.block(slice(None)).numpy().T > 0
+            mask = combinations.block(slice(None)).numpy().T > 0  # n x K
             # Ours are in the order of the tie rule. The user's loss gets them in the product's.
             product_order = np.lexsort(self._positions(self._codes).T[::-1])
-            yield Autograd(design, mask, self.loss, product_order, weight)
+            yield Autograd(design, mask, self.loss, product_order, row_weight)
         else:
-            yield SOFTMAX_LOSSES[self.loss](design, combinations, K, weight)
+            naive_or_likelihood = SOFTMAX_LOSSES[self.loss]
+            yield naive_or_likelihood(design, combinations, K, row_weight)
 
     def _keep(self, models: list[tuple[Array, Array]]) -> None:
-        self._W, bias = models[0]  # scores x features, and scores
-        # A shared score is that of the whole group, and each member's is lower by ln size.
+        self._W, bias = models[0]
+        # The fitted exp(score) is the sum over a group, so each member's score is lower by ln size.
         self._b = bias - np.log(np.bincount(self._group))
 
     def _allowed_codes(self) -> Array:
         """The allowed combinations as ranked columns, less any with a class that is not known."""
-        allowed, names, what = self.allowed, list(self._layout.names), "allowed combinations"
+        allowed, names = self.allowed, list(self._layout.names)
         if isinstance(allowed, set | frozenset):
             allowed = sorted(allowed, key=repr)
         if isinstance(allowed, pd.DataFrame) and set(allowed.columns) == set(names):
             allowed = allowed[names]  # as a list in ``classes`` expects them
+        what = "allowed combinations"  # for messages
         table = self._in_own_classes(parse_labels(allowed, what, self.classes), what)
-        masks = self._ranked(table.masks)
+        masks = self._ranked(table.masks)  # Each row has one True, or none for an unknown class.
         known = np.all([mask.any(axis=1) for mask in masks], axis=0)
         codes = np.column_stack([mask.argmax(axis=1) for mask in masks])
         return np.unique(codes[known], axis=0)
 
     def _scores(self, X: Any) -> Iterator[Array]:
-        """Blocks of rows x groups of combinations."""
+        """Yield rows x groups: the scores X Wᵀ + b, for a block of rows at a time."""
         W = np.ascontiguousarray(self._W.T)
         for rows in gen_batches(X.shape[0], max(1, BLOCK // len(self._b))):
             scores = X[rows] @ W
@@ -218,21 +235,23 @@ class ClassPowerset(LinearLearner):
         check_choice("decode", self.decode, ["joint", "marginal"])
         if self.decode == "marginal":
             return super()._predict(X)
-        best = np.concatenate([first_best(scores) for scores in self._scores(X)])
+        best_groups = np.concatenate([first_best(scores) for scores in self._scores(X)])
         # The members of a group tie, and the first is the one that the tie rule picks.
         _, first_members = np.unique(self._group, return_index=True)
-        return np.asarray(self._codes[first_members[best]])
+        return np.asarray(self._codes[first_members[best_groups]])
 
     def _predict_proba(self, X: Any) -> list[Array]:
         """A class's marginal is the sum of exp(score) over the combinations that hold it."""
         # With all dimensions' classes side by side, dimension j starts at column offsets[j].
         offsets = np.cumsum([0, *map(len, self.classes_)])
+        # One entry for each combination and dimension: its group, and its class's column.
         groups = self._group.repeat(len(self.classes_))
         columns = (self._codes + offsets[:-1]).ravel()
         # Groups x classes: how many of each group's combinations hold each class.
         counts = sparse.coo_array(
             (np.ones(len(groups)), (groups, columns)), (len(self._b), offsets[-1])
         )
+        # A dense product is faster, if the matrix is small.
         counts = counts.toarray() if math.prod(counts.shape) <= 4 * BLOCK else counts.tocsr()
         totals = []
         for block in map(torch.from_numpy, self._scores(X)):

@@ -20,7 +20,7 @@ FREQUENCY_ROUNDS = 30
 
 @dataclass(frozen=True)
 class Cells:
-    """The labels of n rows, given a model's n x q probabilities p.
+    """The cells of n rows. In the methods, p is a model's n x q probabilities.
 
     A set's loss is −ln Σ_a p_a L_a, and its target is the posterior p L / Σ p L. A *fixed* cell
     has the target t = L / Σ L whatever the model says, and the loss −Σ_a t_a ln p_a.
@@ -32,9 +32,9 @@ class Cells:
     weights: Array
     """n x d: how much each cell counts. An unknown one has weight 0."""
     fixed: Array
-    """n x d: votes, checked labels, and sets that an earlier fit has settled."""
+    """n x d mask of the fixed cells: votes, checked labels, and sets settled by an earlier fit."""
     groups: Array
-    """Rows with the same number are always held out together."""
+    """A number for each row. Rows with the same one are always held out together."""
 
     @classmethod
     def read(cls, table: Candidates, reliability: Any, weights: Array, groups: Array) -> Self:
@@ -64,7 +64,11 @@ class Cells:
         return type(self)(self.dimensions, likelihood, *parts)
 
     def candidates(self) -> list[Array]:
-        """An n x k mask for each dimension. It leaves out the classes that only noise allows."""
+        """An n x k mask for each dimension: all but a cell's least likely classes, unless all tie.
+
+        That leaves out the classes that only noise allows, and, where every class has votes, those
+        with the fewest.
+        """
         masks = []
         for block in self.dimensions.split(self.likelihood):
             above = block > block.min(axis=1, keepdims=True)
@@ -126,10 +130,11 @@ class Cells:
     def counted_once(self) -> Self:
         """Lower the weights where groups only repeat their labels, which adds no evidence.
 
-        A table that gives every label twice holds half the evidence of its length. One in which
-        some groups agree by chance does not, so all weights are divided by the lower quartile.
+        A group whose rows all have the same cells repeats them as often as it has rows. Any other
+        counts as 1. Some groups agree by chance, so all weights are divided by the lower quartile
+        of these repeats: by 2 if every row is given twice, and by 1 in an ordinary table.
         """
-        _, firsts, groups, sizes = np.unique_all(self.groups)
-        differs = (self.likelihood != self.likelihood[firsts[groups]]).any(axis=1)
-        repeats = np.where(np.bincount(groups, differs) > 0, 1, sizes)
+        _, first_rows, group_of_row, sizes = np.unique_all(self.groups)
+        differs = (self.likelihood != self.likelihood[first_rows[group_of_row]]).any(axis=1)
+        repeats = np.where(np.bincount(group_of_row, differs) > 0, 1, sizes)
         return replace(self, weights=self.weights / float(np.quantile(repeats, 0.25)))

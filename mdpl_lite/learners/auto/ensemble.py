@@ -39,8 +39,8 @@ class Ensemble:
     def __call__(self, X: Any) -> Array:
         parts = []
         for rows in gen_batches(X.shape[0], CHUNK):
-            views = self.views(X[rows])
-            scores = [_scores(members, views, self.stack.dimensions) for members in self.folds]
+            viewed = self.views(X[rows])
+            scores = [_scores(members, viewed, self.stack.dimensions) for members in self.folds]
             parts.append(self.stack(np.mean(scores, axis=0)))
         return np.vstack(parts)
 
@@ -50,13 +50,13 @@ class Settings(NamedTuple):
 
     members: Sequence[Any]
     """Names of ``MEMBERS``, or estimators."""
-    positions: Array
-    """See ``Fold``."""
+    levels: Array
+    """The q classes' places from low to high, or zeros in a dimension that has no order."""
     rng: np.random.Generator
     n_jobs: int | None
     progress_bar: Any
     discounting: bool = True
-    """See ``settle``."""
+    """Whether to estimate the discounts of ``distractors.py``. Otherwise they are all 1."""
 
 
 class EnsembleFit(NamedTuple):
@@ -71,19 +71,19 @@ class EnsembleFit(NamedTuple):
     """n x q: the probabilities that the stack makes of those scores."""
     discounts: Array
     """The q discounts of ``distractors.py``: their geometric mean over the folds."""
-    prior: Array
+    log_prior: Array
     """The q log-frequencies."""
 
 
 def fit_ensemble(X: Any, cells: Cells, settings: Settings) -> EnsembleFit:
     """Fit to a scaled matrix, whose rows must be in random order."""
     rng, n = settings.rng, len(cells)
-    prior = np.log(cells.frequencies())
+    log_prior = np.log(cells.frequencies())
 
     # 1. The views of the features, and the coordinates in which a ridge regression sees them.
     kernels = [name for name in KERNELS if name in settings.members]
     views = Views.fit(X[:VIEW_ROWS], kernels, int(rng.integers(2**31)))
-    viewed = views(X)
+    viewed = views(X)  # a matrix of n rows for each view's name
     bases = {name: kernel.basis() for name, kernel in views.kernels.items()}
     coordinates = {name: viewed[name] @ basis for name, basis in bases.items()}
     coordinates["all"] = linear_coordinates(viewed["all"])
@@ -96,22 +96,22 @@ def fit_ensemble(X: Any, cells: Cells, settings: Settings) -> EnsembleFit:
     # would scatter an array among those, and its record of scattered arrays is not thread-safe.
     without_bar = settings._replace(progress_bar=None)
     fit_fold = partial(
-        _fit_fold, viewed, coordinates, bases, cells, prior, without_bar, fold_of_row
+        _fit_fold, viewed, coordinates, bases, cells, log_prior, without_bar, fold_of_row
     )
     # Threads share the table. A back end that the caller has chosen, such as Dask, prevails.
     parallel = Parallel(settings.n_jobs, prefer="threads", pre_dispatch="n_jobs", batch_size=1)
-    folds, fold_scores, fold_discounts = zip(
-        *parallel(_tasks(fit_fold, seeds, settings.progress_bar))
-    )
+    results = parallel(_tasks(fit_fold, seeds, settings.progress_bar))
+    fold_members, fold_scores, fold_discounts = zip(*results)
 
     # 3. Stack the held-out scores.
     scores = np.empty((len(settings.members), *cells.likelihood.shape), dtype=np.float32)
     for f, part in enumerate(fold_scores):
         scores[:, fold_of_row == f] = part
     discounts = np.exp(np.log(fold_discounts).mean(axis=0))
-    stack = fit_stack(scores, cells.discounted(discounts), prior)
-    ensemble = Ensemble(views, list(folds), stack)
-    return EnsembleFit(ensemble, cells, scores, stack(scores), discounts, prior)
+    stack = fit_stack(scores, cells.discounted(discounts), log_prior)
+    ensemble = Ensemble(views, list(fold_members), stack)
+    held_out = stack(scores)
+    return EnsembleFit(ensemble, cells, scores, held_out, discounts, log_prior)
 
 
 def _tasks(fit_fold: Callable[..., Any], seeds: Array, progress_bar: Any) -> Iterator[Any]:
@@ -126,7 +126,7 @@ def _fit_fold(
     coordinates: dict[str, Array],
     bases: dict[str, Array],
     cells: Cells,
-    prior: Array,
+    log_prior: Array,
     settings: Settings,
     fold_of_row: Array,
     f: int,
@@ -144,7 +144,9 @@ def _fit_fold(
     rng = np.random.default_rng(seed)
     # Under Dask, scikit-learn would otherwise send each tree and search back to the cluster.
     with one_thread(), parallel_config(backend="sequential"):
-        settled = settle(_take(coordinates, train), train_cells, prior, settings.discounting, rng)
+        settled = settle(
+            _take(coordinates, train), train_cells, log_prior, settings.discounting, rng
+        )
         fold = Fold(
             views=_take(views, train),
             cells=train_cells,
@@ -152,7 +154,7 @@ def _fit_fold(
             held_views=_take(views, held),
             held_cells=cells.take(held),
             bases=bases,
-            positions=settings.positions,
+            levels=settings.levels,
             rng=rng,
         )
         members = [fit_member(member, fold) for member in settings.members]
@@ -164,4 +166,5 @@ def _take(views: dict[str, Any], rows: Array) -> dict[str, Any]:
 
 
 def _scores(members: list[Member], views: dict[str, Any], dimensions: Dimensions) -> Array:
+    """Members x rows x q."""
     return np.array([member.scores(views, dimensions) for member in members])

@@ -180,48 +180,52 @@ class AutoMDPL(TableLearner):
             times. They also measure the share of wrong sets, and 50 of them in a dimension of
             votes calibrate its probabilities.
         """
-        table: Any = None if S is None else self.check(X, S)  # ``_fitting`` refuses None.
+        candidates: Any = None if S is None else self.check(X, S)  # ``_fitting`` refuses None.
         bar = progress_bar(0, "fold", self.progress, delay=PROGRESS_DELAY)
-        with bar, self._fitting(X, table) as (scaled, _), one_thread():
+        # ``_fitting`` also fits the preprocessor, in ``TableLearner._check_features``. The ranked
+        # candidates that it yields have lost their labels, which step 1 needs.
+        with bar, self._fitting(X, candidates) as (scaled, _), one_thread():
             rng = make_rng(self.random_state)
 
             # 1. Read the cells, with ranked classes: as in every learner, the commonest is first.
-            self.reliability_ = worker_reliability(table)
-            ordered = ordered_dimensions(self.ordinal, table, self.classes)
-            places = [np.argsort(ranks) for ranks in self._ranks]  # in ``classes_``
-            table = table.over([labels[own] for labels, own in zip(self.classes_, places)])
-            weights = self._cell_weights(sample_weight, table)
-            cells = Cells.read(table, self.reliability_, weights, _linked_rows(scaled, groups))
-            truth = read_checked(checked, table)
+            self.reliability_ = worker_reliability(candidates)
+            is_ordered = ordered_dimensions(self.ordinal, candidates, self.classes)
+            # For each dimension, the position in ``classes_`` of each ranked column.
+            positions = [np.argsort(ranks) for ranks in self._ranks]
+            ranked = candidates.over([labels[p] for labels, p in zip(self.classes_, positions)])
+            weights = self._cell_weights(sample_weight, ranked)
+            cells = Cells.read(ranked, self.reliability_, weights, _linked_rows(scaled, groups))
+            truth = read_checked(checked, ranked)  # n x d ranked columns, or −1 if not checked
 
             # 2. Shuffle the rows, or sample them, and find the features that fix the sets.
             rows = _fitted_rows(cells, truth, rng)
-            scaled, cells, truth = scaled[rows], cells.take(rows).counted_once(), truth[rows]
-            hidden = self._find_sources(X, rows, cells)
+            scaled, truth = scaled[rows], truth[rows]
+            cells = cells.take(rows).counted_once()
+            is_source = self._find_sources(X, rows, cells)
 
             # 3. Settle the labels, fit the members in folds, and stack them.
-            positions = np.concatenate(places) * cells.dimensions.spread(ordered)
-            members = self.members or default_members(scaled, positions)
-            settings = Settings(members, positions, rng, self.n_jobs, bar)
+            levels = np.concatenate(positions) * cells.dimensions.spread(is_ordered)
+            members = self.members or default_members(scaled, levels)
+            settings = Settings(members, levels, rng, self.n_jobs, bar)
 
             def fit_with(noise: Array) -> EnsembleFit:
-                allowed = cells.with_noise(noise).with_checked(truth)
-                return fit_in_stages(scaled, hidden, allowed, settings)
+                corrected = cells.with_noise(noise).with_checked(truth)
+                return fit_in_stages(scaled, is_source, corrected, settings)
 
-            is_given = self.noise not in (None, "auto")
-            noise = np.full(len(table.names), self.noise if is_given else 0, dtype=float)
+            noise_is_given = self.noise not in (None, "auto")
+            noise = np.full(len(ranked.names), self.noise if noise_is_given else 0, dtype=float)
             fit = fit_with(noise)
 
             # 4. Allow for wrong sets and shared errors, as far as checked cells show them.
-            if not is_given:
-                noise = estimate_noise(fit, cells, truth, unchecked=self.noise == "auto")
+            if not noise_is_given:
+                noise = estimate_noise(fit, cells, truth, from_sets=self.noise == "auto")
                 if noise.any():
                     fit = fit_with(noise)
             fit = calibrate_on_checks(fit, cells, truth)
 
-            self.noise_ = pd.Series(noise, index=list(table.names), name="noise")
+            self.noise_ = pd.Series(noise, index=list(ranked.names), name="noise")
             self.report_ = report(fit, members)
-            self._rules = read_rules(self.forbidden, table)
+            self._rules = read_rules(self.forbidden, ranked)
             self._keep(fit, scaled, rows)
         return self
 
@@ -234,60 +238,69 @@ class AutoMDPL(TableLearner):
             check_members(self.members)
         if self.sets_from is not None and isinstance(X, pd.DataFrame):
             find_names("sets_from", self.sets_from, list(X.columns), "features")
-        table = parse(S, self.classes)
-        check_entries(self, table, MAX_ENTRIES, BYTES_PER_ENTRY, _TOO_LARGE)
-        ordered_dimensions(self.ordinal, table, self.classes)
-        read_rules(self.forbidden, table)
-        return table
+        candidates = parse(S, self.classes)
+        check_entries(self, candidates, MAX_ENTRIES, BYTES_PER_ENTRY, _TOO_LARGE)
+        # These two are called for their errors. ``fit`` calls them again for their results.
+        ordered_dimensions(self.ordinal, candidates, self.classes)
+        read_rules(self.forbidden, candidates)
+        return candidates
 
     def _find_sources(self, X: Any, rows: Array, cells: Cells) -> Array:
-        """Set ``sets_from_``, and mark the scaled columns that came from those features."""
-        names, searched = self._preprocessor.columns_, rows[:SEARCHED_ROWS]
+        """Set ``sets_from_``, and return a mask of the scaled columns made from those features.
+
+        ``X`` is the user's whole table, and ``cells`` are those of its ``rows``.
+        """
+        names = self._preprocessor.columns_
         if self.sets_from is not None:
             positions = find_names("sets_from", self.sets_from, names, "features")
         else:
+            searched = rows[:SEARCHED_ROWS]
             if sparse.issparse(X):
-                table = pd.DataFrame(X.tocsr()[searched, :SEARCHED_COLUMNS].toarray())
+                features = pd.DataFrame(X.tocsr()[searched, :SEARCHED_COLUMNS].toarray())
             else:
-                table = as_frame(self._check_table(X, reset=False)).iloc[searched]
-            positions = find_sources(table, cells.take(slice(SEARCHED_ROWS)))
+                features = as_frame(self._check_table(X, reset=False)).iloc[searched]
+            positions = find_sources(features, cells.take(slice(SEARCHED_ROWS)))
         self.sets_from_ = [names[c] for c in positions]
-        hidden = np.isin(self._preprocessor.sources_, positions)
+        is_source = np.isin(self._preprocessor.sources_, positions)
         if positions:
-            warn_of_sources(self.sets_from_, hidden, found=self.sets_from is None)
-        return hidden
+            warn_of_sources(self.sets_from_, is_source, found=self.sets_from is None)
+        return is_source
 
     def _keep(self, fit: EnsembleFit, scaled: Any, rows: Array) -> None:
         """Store what predictions need, and the training rows' held-out probabilities."""
         self._ensemble, self._discounts = fit.ensemble, fit.discounts
-        order = np.argsort(rows)
-        self._held_out = HeldOut(scaled[order], fit.cells.dimensions.split(fit.held_out[order]))
-        self._class_factors = np.ones(len(fit.prior))
+        order = np.argsort(rows)  # undoes the shuffle
+        self._held_out = HeldOut(scaled[order], self._by_dimension(fit.held_out[order]))
+        # What ``_decide`` multiplies the q probabilities by.
+        self._class_factors = np.ones(len(fit.log_prior))
         if self.class_weight == "balanced":
             # One imaginary row for each class keeps a class without rows from being chosen.
             self._class_factors = len(rows) / (fit.held_out.sum(axis=0) + 1)
 
+    def _by_dimension(self, values: Array) -> list[Array]:
+        """Cut the q columns into each dimension's k."""
+        return self._ensemble.stack.dimensions.split(values)
+
     def cell_likelihood(self, S: Any) -> list[Array]:
         """P(cell | true class), with the fit's discounts and noise, and weighted votes squared."""
         table = self._in_own_classes(S)
-        discounts = self._unranked(self._ensemble.stack.dimensions.split(self._discounts))
+        discounts = self._unranked(self._by_dimension(self._discounts))
         likelihoods = []
         for j, votes in enumerate(weighted_votes(table, self.reliability_)):
             is_set = ~(table.voted | table.unknown)[:, [j]]
-            noisy = with_wrong_sets(
-                votes.astype(float) ** VOTE_POWER, votes > 0, self.noise_.iloc[j]
-            )
+            sharpened = votes.astype(float) ** VOTE_POWER  # A plain set's 0s and 1s stay.
+            noisy = with_wrong_sets(sharpened, votes > 0, self.noise_.iloc[j])
             likelihoods.append(noisy * np.where(is_set, discounts[j], 1))
         return likelihoods
 
     def _decide(self, ranked: list[Array]) -> Array:
-        factors = self._ensemble.stack.dimensions.split(self._class_factors)
+        factors = self._by_dimension(self._class_factors)
         ranked = [p * factor for p, factor in zip(ranked, factors)]
         return obey(super()._decide(ranked), ranked, self._rules)
 
     def _predict_proba(self, X: Any) -> list[Array]:
         # In single precision, a row's rounding would depend on which rows are predicted with it.
-        return self._ensemble.stack.dimensions.split(self._ensemble(X.astype(float)))
+        return self._by_dimension(self._ensemble(X.astype(float)))
 
 
 def _linked_rows(scaled: Any, groups: Any) -> Array:
@@ -301,6 +314,8 @@ def _linked_rows(scaled: Any, groups: Any) -> Array:
 def _fitted_rows(cells: Cells, truth: Array, rng: np.random.Generator) -> Array:
     """The rows to fit, in random order. A sample takes checked rows first, then labelled ones."""
     n, q = cells.likelihood.shape
-    keys: list[Any] = [rng.random(n), ~cells.weights.any(axis=1), (truth < 0).all(axis=1)]
-    order = np.lexsort(keys)
+    unlabelled = ~cells.weights.any(axis=1)
+    unchecked = (truth < 0).all(axis=1)
+    keys: list[Any] = [rng.random(n), unlabelled, unchecked]
+    order = np.lexsort(keys)  # The last key counts first.
     return rng.permutation(order[: min(FITTED_ROWS, FITTED_ENTRIES // q)])

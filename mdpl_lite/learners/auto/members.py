@@ -28,22 +28,23 @@ MAX_SOLVED = 2500
 N_TREES = 20
 """In each fold's forest. Predictions are the mean of all folds."""
 LEAF, ENTRIES_PER_LEAF = 3, 60_000
-"""The fewest rows in a leaf, and as many again for so many rows x classes: that bounds the size."""
+"""A leaf needs 3 rows, and 3 more for each 60,000 rows x classes: that bounds a tree's size."""
 
 
 class Fold(NamedTuple):
-    """All that a member may learn from."""
+    """All that a member may learn from: one split into training rows and held-out rows."""
 
     views: dict[str, Any]
-    """Of the training rows."""
+    """What ``Views`` gives for the training rows: a matrix by name."""
     cells: Cells
+    """Of the training rows."""
     settled: Settled
     held_views: dict[str, Any]
     held_cells: Cells
     """Only to decide when boosting stops."""
     bases: dict[str, Array]
     """Each kernel's ``basis``."""
-    positions: Array
+    levels: Array
     """The q classes' places from low to high, or zeros in a dimension that has no order."""
     rng: np.random.Generator
 
@@ -85,7 +86,8 @@ def fit_ridge(view: str, fold: Fold) -> Member:
 def _ridge(view: str, fold: Fold, targets: Array) -> Linear:
     """With the penalty that settling chose for this view."""
     X, weights = fold.views[view], fold.cells.row_weights
-    basis, mean = fold.bases.get(view), np.average(targets, axis=0, weights=weights)
+    basis = fold.bases.get(view)  # None unless the view is a kernel
+    mean = np.average(targets, axis=0, weights=weights)
     ridge = Ridge(fold.settled.alphas[view], tol=1e-2)
     if sparse.issparse(X) and min(X.shape) <= MAX_SOLVED:
         # The direct solver cannot centre a sparse matrix, so only the targets are centred.
@@ -98,22 +100,24 @@ def _ridge(view: str, fold: Fold, targets: Array) -> Linear:
 
 
 def fit_ordinal(fold: Fold) -> Member:
-    """Regress the class's position a on the features, and take a normal curve around the result.
+    """Regress the class's level a on the features, and take a normal curve around the result.
 
     With that fit μ(x) and its variance σ², the score is −(a − μ)² / 2σ², less the same without
     features. Dropping the term in μ², which all classes share, leaves it linear in x.
     """
     dimensions, targets = fold.cells.dimensions, fold.settled.targets
-    a = fold.positions.astype(np.float32)
-    expected, squares = dimensions.sums(targets * a), dimensions.sums(targets * a**2)  # n x d
+    a = fold.levels.astype(np.float32)
+    expected = dimensions.sums(targets * a)  # n x d: the mean of a under each cell's targets
+    squares = dimensions.sums(targets * a**2)
     line = _ridge("all", fold, expected)
     fitted, mean = line(fold.views["all"]), expected.mean(axis=0)
-    # Rounding to whole positions leaves a variance of 1/12 at least.
-    total = dimensions.spread(squares.mean(axis=0) - mean**2 + 1 / 12)
-    left = dimensions.spread(np.mean(squares - 2 * expected * fitted + fitted**2, axis=0) + 1 / 12)
-    intercept = a * (dimensions.spread(line.intercept) - a / 2) / left
-    intercept -= a * (dimensions.spread(mean) - a / 2) / total
-    return Member("all", Linear(dimensions.spread(line.coefficients) * a / left, intercept))
+    # Rounding to whole levels leaves a variance of 1/12 at least.
+    total_variance = dimensions.spread(squares.mean(axis=0) - mean**2 + 1 / 12)
+    squared_errors = squares - 2 * expected * fitted + fitted**2  # the mean of (a − μ)²
+    variance = dimensions.spread(np.mean(squared_errors, axis=0) + 1 / 12)  # σ²
+    intercept = a * (dimensions.spread(line.intercept) - a / 2) / variance
+    intercept -= a * (dimensions.spread(mean) - a / 2) / total_variance
+    return Member("all", Linear(dimensions.spread(line.coefficients) * a / variance, intercept))
 
 
 def fit_forest(fold: Fold) -> Member:
@@ -140,7 +144,8 @@ def fit_boosting(fold: Fold) -> Member:
 
 def fit_estimator(estimator: Any, fold: Fold) -> Member:
     """A learner gets the candidate sets. Any other estimator gets the settled targets."""
-    X, cells, template = fold.views["all"], fold.cells, seeded(estimator, fold.rng)
+    X, cells = fold.views["all"], fold.cells
+    template = seeded(estimator, fold.rng)
     dimensions = cells.dimensions
     if isinstance(template, Learner):
         masks = cells.candidates()
@@ -169,12 +174,12 @@ MEMBERS: dict[str, Callable[[Fold], Member]] = {
 }
 
 
-def default_members(X: Any, positions: Array) -> list[str]:
-    """The names of those that suit this matrix, and classes with these ``Fold.positions``."""
+def default_members(X: Any, levels: Array) -> list[str]:
+    """The names of those that suit this matrix, and classes with these ``Fold.levels``."""
     members = ["ridge"]
     if not sparse.issparse(X):  # On words and categories, kernels earned nothing.
         members += KERNELS
-    if positions.any():
+    if levels.any():
         members.append("ordinal")
     return [*members, "extra trees", "boosting"]
 
@@ -194,4 +199,4 @@ def check_members(members: Any) -> None:
         if isinstance(member, str):
             check_choice("A name in members", member, MEMBERS)
         else:
-            seeded(member, np.random.default_rng(0))
+            seeded(member, np.random.default_rng(0))  # It refuses what is no estimator.

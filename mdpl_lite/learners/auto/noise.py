@@ -22,12 +22,12 @@ VOTE_FLOOR = 0.05
 """Added to a class's share of the votes, since the truth may be a class that nobody gave."""
 
 
-def estimate_noise(fit: EnsembleFit, cells: Cells, truth: Array, unchecked: bool) -> Array:
+def estimate_noise(fit: EnsembleFit, cells: Cells, truth: Array, from_sets: bool) -> Array:
     """Each dimension's share of wrong sets, given a fit that allowed for none.
 
-    A dimension without checks has the rate 0, unless ``unchecked`` asks for the likeliest one.
+    A dimension without checks has the rate 0, unless ``from_sets`` asks for the likeliest one.
     """
-    rates = _likeliest_rates(fit, cells) if unchecked else np.zeros(truth.shape[1])
+    rates = _likeliest_rates(fit, cells) if from_sets else np.zeros(truth.shape[1])
     masks = cells.dimensions.split(cells.likelihood > 0)
     for j, (p, mask) in enumerate(zip(cells.dimensions.split(fit.held_out), masks)):
         can_miss = ~mask.all(axis=1)
@@ -46,11 +46,11 @@ def _measured_rate(p: Array, mask: Array, truth: Array) -> float:
     missed = ~mask[rows, truth[rows]]
     if not missed.any():
         return 0.0
-    inside = np.sum(p * mask, axis=1, keepdims=True)
+    inside = np.sum(p * mask, axis=1, keepdims=True)  # n x 1: the probability of each set
     # The likeliest set is taken to hold the truth, so that there are cases of both kinds.
-    fitted = LogisticRegression(C=10).fit(
-        np.r_[inside[rows], [[inside.max()]]], np.r_[missed, False]
-    )
+    X = np.r_[inside[rows], [[inside.max()]]]
+    y = np.r_[missed, False]
+    fitted = LogisticRegression(C=10).fit(X, y)
     return float(fitted.predict_proba(inside)[:, 1].mean())
 
 
@@ -61,7 +61,7 @@ def _likeliest_rates(fit: EnsembleFit, cells: Cells) -> Array:
     stack = fit.ensemble.stack
     for rate in rates:
         noisy = sets.with_noise(np.full(cells.weights.shape[1], rate)).discounted(fit.discounts)
-        stack = fit_stack(fit.scores, noisy, fit.prior, stack)
+        stack = fit_stack(fit.scores, noisy, fit.log_prior, stack)
         losses.append(noisy.losses(stack(fit.scores)))
     gains = losses[0] - np.min(losses, axis=0)
     return np.where(gains > LEAST_GAIN, rates[np.argmin(losses, axis=0)], 0)
@@ -78,12 +78,14 @@ def calibrate_on_checks(fit: EnsembleFit, cells: Cells, truth: Array) -> Ensembl
     if not enough.any():
         return fit
     shares = dimensions.normalise(cells.likelihood) + VOTE_FLOOR
-    evidence = np.log([fit.held_out, shares]) - fit.prior
+    # 2 x n x q: the model and the votes, as the scores of two members.
+    evidence = np.log([fit.held_out, shares]) - fit.log_prior
     checks = replace(cells.with_checked(truth), weights=is_checked * enough)
-    inferred = fit_stack(evidence, checks, fit.prior)(evidence)
+    truth_model = fit_stack(evidence, checks, fit.log_prior)
+    inferred = truth_model(evidence)  # n x q: P(truth | features, votes)
 
     fitted = fit.cells.discounted(fit.discounts)
     replaced = dimensions.spread(cells.fixed & enough & ~is_checked)
     fitted = replace(fitted, likelihood=np.where(replaced, inferred, fitted.likelihood))
-    stack = fit_stack(fit.scores, fitted, fit.prior)
+    stack = fit_stack(fit.scores, fitted, fit.log_prior)
     return fit._replace(ensemble=replace(fit.ensemble, stack=stack), held_out=stack(fit.scores))

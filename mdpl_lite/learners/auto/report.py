@@ -22,11 +22,11 @@ def report(fit: EnsembleFit, members: Sequence[Any]) -> pd.DataFrame:
         return cells.losses(p).sum() / total, np.sum(np.transpose(hits) * cells.weights) / total
 
     weights = fit.ensemble.stack.weights.mean(axis=1)
-    constant = np.broadcast_to(np.exp(fit.prior), cells.likelihood.shape)
+    constant = np.broadcast_to(np.exp(fit.log_prior), cells.likelihood.shape)
     table = [("constant", "", *judge(constant), np.nan)]
     for member, scores, weight in zip(members, fit.scores, weights):
         name = member if isinstance(member, str) else type(member).__name__
-        table.append((name, "", *judge(dimensions.softmax(fit.prior + scores)), weight))
+        table.append((name, "", *judge(dimensions.softmax(fit.log_prior + scores)), weight))
     folds = f"{len(fit.ensemble.folds)} folds"
     table.append(("blend", folds, *judge(fit.held_out), weights.sum()))
     columns = ["model", "setting", "held-out loss", "in candidates", "weight"]

@@ -26,25 +26,28 @@ STACK_STEPS, STACK_ROWS = 5, 1500
 
 
 class CrossRidge:
-    """``cross_val_predict(Ridge(), Z, targets)``, with the work on Z done once for all targets."""
+    """``cross_val_predict(Ridge(), Z, targets)``, with the work on Z done once for all targets.
 
-    def __init__(self, Z: Array, weights: Array, part: Array) -> None:
+    ``Z`` is n x coordinates. The folds are called *parts*, since they lie within one outer fold.
+    """
+
+    def __init__(self, Z: Array, weights: Array, part_of_row: Array) -> None:
         self._weights = weights[:, None]
         self._Z = Z - np.average(Z, axis=0, weights=weights)
-        self._parts = [np.flatnonzero(part == each) for each in np.unique(part)]
+        self._parts = [np.flatnonzero(part_of_row == part) for part in np.unique(part_of_row)]
         rooted = self._Z * np.sqrt(self._weights)
-        own = np.array([rooted[rows].T @ rooted[rows] for rows in self._parts])
-        self._grams = own.sum(axis=0) - own  # ZᵀWZ without each part
+        of_part = np.array([rooted[rows].T @ rooted[rows] for rows in self._parts])
+        self._grams = of_part.sum(axis=0) - of_part  # ZᵀWZ without each part
         self._variance = float(np.square(rooted).sum() / weights.sum())
+        # For each level that has been tried, the Cholesky factors of those plus the penalty.
         self._factors: dict[int, list[tuple[Array, bool]]] = {}
         self._level = 3  # the place in PENALTIES
 
     @property
     def alpha(self) -> float:
         """The penalty. It must stay above the rounding error of a single-precision Gram matrix."""
-        return (
-            max(PENALTIES[self._level], 2e-6 * float(self._weights.sum())) * self._variance + 1e-6
-        )
+        floor = 2e-6 * float(self._weights.sum())
+        return max(PENALTIES[self._level], floor) * self._variance + 1e-6
 
     def tune(self, targets: Array) -> None:
         """Step along ``PENALTIES`` while the held-out squared error falls."""
@@ -62,6 +65,7 @@ class CrossRidge:
         return float(np.sum(self._weights * (self(targets) - targets) ** 2))
 
     def __call__(self, targets: Array) -> Array:
+        """n x q: each part's targets, as predicted from the other parts."""
         if self._level not in self._factors:
             ridge = self.alpha * np.eye(self._Z.shape[1], dtype=np.float32)
             self._factors[self._level] = [cho_factor(gram + ridge) for gram in self._grams]
@@ -71,9 +75,8 @@ class CrossRidge:
         fitted = np.empty_like(targets)
         for rows, factor in zip(self._parts, self._factors[self._level]):
             Z = self._Z[rows]
-            fitted[rows] = mean + Z @ cho_solve(
-                factor, moments - Z.T @ weighted[rows], check_finite=False
-            )
+            coefficients = cho_solve(factor, moments - Z.T @ weighted[rows], check_finite=False)
+            fitted[rows] = mean + Z @ coefficients
         return fitted
 
 
@@ -83,8 +86,9 @@ class Settled(NamedTuple):
     targets: Array
     """n x q: the probability that each class is the row's true one."""
     mean: Array
-    """Of the targets."""
+    """The q means of the targets."""
     discounts: Array
+    """The q discounts of ``distractors.py``."""
     alphas: dict[str, float]
     """The penalty that suits each view, for the members that are ridge regressions."""
 
@@ -92,39 +96,43 @@ class Settled(NamedTuple):
 def settle(
     coordinates: dict[str, Array],
     cells: Cells,
-    prior: Array,
+    log_prior: Array,
     discounting: bool,
     rng: np.random.Generator,
 ) -> Settled:
     """Run EM on these rows, with a regression on each view's ``coordinates``.
 
-    ``prior`` holds the log-frequencies. Without ``discounting``, every discount is 1.
+    ``log_prior`` holds the q log-frequencies. Without ``discounting``, every discount is 1.
     """
     dimensions, weights = cells.dimensions, cells.row_weights
-    part = assign_folds(cells.groups, N_PARTS, rng)
-    ridges = {view: CrossRidge(Z, weights, part) for view, Z in coordinates.items()}
+    part_of_row = assign_folds(cells.groups, N_PARTS, rng)
+    ridges = {view: CrossRidge(Z, weights, part_of_row) for view, Z in coordinates.items()}
 
-    # Start from the plain reading of the sets for the discounts, and from even shares of them.
-    frequencies = np.exp(prior)
-    discounts = np.ones_like(prior)
+    # The first discounts take each set's truth to follow the class frequencies. The first targets
+    # share a set among its candidates by their discounts, and give an unknown cell the frequencies.
+    frequencies = np.exp(log_prior)
+    discounts = np.ones_like(log_prior)
     if discounting:
         discounts = distractor_discounts(cells, cells.targets(frequencies[None]))
     unknown = dimensions.spread(cells.weights == 0)
     targets = cells.discounted(discounts).targets(np.where(unknown, frequencies, 1))
 
-    is_open = (dimensions.sums(cells.likelihood > 0) > 1) & ~cells.fixed
+    # n x d: the cells whose targets a model can move. Without any, only the penalties are tuned.
+    is_ambiguous = (dimensions.sums(cells.likelihood > 0) > 1) & ~cells.fixed
     stack, sample = None, slice(STACK_ROWS)
     for step in range(ROUNDS):
         # Cleaner targets bear a weaker penalty, so it is tuned again half way.
         if step % (ROUNDS // 2) == 0:
             for ridge in ridges.values():
                 ridge.tune(targets)
-        if not is_open.any():
+        if not is_ambiguous.any():
             break
+        # M step: fit the regressions to the targets, and stack their views x n x q scores.
         mean = np.average(targets, axis=0, weights=weights)
         scores = np.array([as_scores(r(targets), mean, dimensions) for r in ridges.values()])
         current = cells.discounted(discounts)
-        stack = fit_stack(scores[:, sample], current.take(sample), prior, stack, STACK_STEPS)
+        stack = fit_stack(scores[:, sample], current.take(sample), log_prior, stack, STACK_STEPS)
+        # E step: the posterior of each cell.
         targets = current.targets(stack(scores))
         if discounting:
             discounts = distractor_discounts(cells, targets)

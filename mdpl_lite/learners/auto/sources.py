@@ -28,15 +28,17 @@ MIX_ROUNDS, IMAGINARY_ROWS = 10, 20
 def fit_in_stages(X: Any, hidden: Array, cells: Cells, settings: Settings) -> EnsembleFit:
     """Call ``fit_ensemble``: once, or twice if there are features to hide.
 
-    If some columns are ``hidden``, a first ensemble settles the sets without them. The second sees
-    all columns, and may not revise its targets, or it would drift back to one fixed choice.
+    ``hidden`` is a mask of the columns of ``X``. If it marks any, a first ensemble settles the sets
+    without them. The second sees all columns, and may not revise its targets, or it would drift
+    back to one fixed choice.
     """
     if hidden.any():
         evidence = np.ones_like(cells.likelihood)
         if not hidden.all():
             # Discounts are for distractors that are drawn at random, which these are not.
             first = settings._replace(discounting=False)
-            p = fit_ensemble(X[:, np.flatnonzero(~hidden)], cells, first).held_out
+            visible = X[:, np.flatnonzero(~hidden)]
+            p = fit_ensemble(visible, cells, first).held_out
             evidence = p / p.mean(axis=0)
         cells = replace(cells, likelihood=_break_ties(cells, evidence), fixed=cells.weights > 0)
     return fit_ensemble(X, cells, settings)
@@ -72,7 +74,8 @@ def find_sources(table: pd.DataFrame, cells: Cells) -> list[int]:
     columns = [_codes(column) for _, column in table.items()]
     everyone, hidden = np.ones(len(cells), dtype=bool), set()
     for j, listed in enumerate(cells.dimensions.split(cells.likelihood > 0)):
-        known, sets = cells.weights[:, j] > 0, row_codes(listed)
+        known = cells.weights[:, j] > 0
+        sets = row_codes(listed)  # Equal sets get equal numbers.
         ambiguous = known & (listed.sum(axis=1) > 1) & ~cells.fixed[:, j]
         if not ambiguous.any():
             continue
@@ -81,7 +84,7 @@ def find_sources(table: pd.DataFrame, cells: Cells) -> list[int]:
         if not fixing:
             continue
         # A finer column, such as a word with its neighbour, would determine the neighbour too.
-        coarsest = min((columns[c] for c in fixing), key=np.max)
+        coarsest = min((columns[c] for c in fixing), key=np.max)  # the fewest distinct values
         for c, codes in enumerate(columns):
             if c in fixing or _fixes(coarsest, codes, everyone, cells.groups):
                 hidden.add(c)

@@ -42,9 +42,9 @@ class Stack:
 
 
 def fit_stack(
-    scores: Array, cells: Cells, prior: Array, start: Stack | None = None, steps: int = 100
+    scores: Array, cells: Cells, log_prior: Array, start: Stack | None = None, steps: int = 100
 ) -> Stack:
-    """Minimise the loss of held-out ``scores``. ``prior`` holds the log-frequencies."""
+    """Minimise the cells' loss, given held-out ``scores`` of shape models x n x q."""
     dimensions = cells.dimensions
     shape = len(scores), len(dimensions.sizes)
     n_weights = shape[0] * shape[1]
@@ -52,12 +52,13 @@ def fit_stack(
     scores = np.ascontiguousarray(scores.transpose(0, 2, 1)).transpose(0, 2, 1)
 
     def unpack(point: Array) -> Stack:
+        """SciPy's vector is the models x d weights, flattened, and then the q biases."""
         weights, bias = np.split(point.astype(np.float32), [n_weights])
-        return Stack(dimensions, weights.reshape(shape), prior + bias)
+        return Stack(dimensions, weights.reshape(shape), log_prior + bias)
 
     def objective(point: Array) -> tuple[float, Array]:
         stack = unpack(point)
-        w, bias = stack.weights, stack.intercept - prior
+        w, bias = stack.weights, stack.intercept - log_prior
         apart = w - w.mean(axis=1, keepdims=True)
         penalty = WEIGHT_COST * np.log1p(w.sum()) + BIAS_L2 * bias @ bias / 2
         penalty += np.sum(WEIGHT_L2 * w**2 + AGREEMENT * apart**2) / 2
@@ -69,13 +70,13 @@ def fit_stack(
         bias_gradient = gradient.sum(axis=0) + BIAS_L2 * bias
         return cells.losses(p).sum() + penalty, np.append(w_gradient, bias_gradient).astype(float)
 
-    start = start or Stack(dimensions, np.ones(shape) / len(scores), prior)
+    start = start or Stack(dimensions, np.ones(shape) / len(scores), log_prior)
     result = minimize(
         objective,
-        np.append(start.weights, start.intercept - prior).astype(float),
+        np.append(start.weights, start.intercept - log_prior).astype(float),
         jac=True,
         method="L-BFGS-B",
-        bounds=[(0, None)] * n_weights + [(None, None)] * len(prior),
+        bounds=[(0, None)] * n_weights + [(None, None)] * len(log_prior),
         options={"maxiter": steps, "ftol": 1e-6},
     )
     return unpack(result.x)

@@ -1,4 +1,4 @@
-"""The part of the estimator that turns any table into one scaled matrix."""
+"""The part of the estimator that turns any table of features into one scaled matrix."""
 
 from typing import Any
 
@@ -26,7 +26,10 @@ class TableLearner(HeldOutLearner):
     _preprocessor: TablePreprocessor
 
     def _check_features(self, X: Any, *, reset: bool) -> Any:
-        """Return a single-precision array or CSR matrix, on a common scale."""
+        """Return a single-precision array or CSR matrix, on a common scale.
+
+        With ``reset``, which means during ``fit``, this also fits the preprocessor.
+        """
         if reset:
             is_sparse = sparse.issparse(X)
         else:

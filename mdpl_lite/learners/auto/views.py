@@ -48,10 +48,12 @@ class Kernel:
         n_clusters = int(np.clip(len(distinct) // ROWS_PER_LANDMARK, 1, most))
         search = KMeans(n_clusters, init="random", n_init=1, max_iter=10, random_state=seed)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            members = np.eye(n_clusters, dtype=np.float32)[search.fit_predict(distinct)]
-        members = members[:, members.sum(axis=0) >= FEWEST_ROWS]
+            clusters = search.fit_predict(distinct)
+        one_hot = np.eye(n_clusters, dtype=np.float32)[clusters]  # distinct rows x clusters
+        one_hot = one_hot[:, one_hot.sum(axis=0) >= FEWEST_ROWS]
+        means = one_hot.T @ distinct / one_hot.sum(axis=0)[:, None]
         # The origin is one more, so that there is a landmark even if no cluster is large enough.
-        centres = np.vstack([members.T @ distinct / members.sum(axis=0)[:, None], 0 * X[:1]])
+        centres = np.vstack([means, 0 * X[:1]])
         # Half of the root mean square distance between two rows.
         width = float(np.sqrt(X.var(axis=0).sum() / 2))
         return cls(view, centres, width or 1.0, power)
@@ -73,8 +75,11 @@ class Kernel:
 class Views:
     """Called on a scaled matrix, dense or sparse, it gives each view of it by name.
 
-    ``dense`` has the ``columns``, and ``ranks`` and ``clipped`` are those as ranks or without wild
-    values. ``all`` has every column, clipped, and stays sparse. Each kernel adds a view of its own.
+    - ``"dense"``: the ``columns``, which are all of them unless the matrix is sparse. For boosting.
+    - ``"ranks"``: those as ranks, from −1 to 1. For extra trees and the Laplace kernel.
+    - ``"clipped"``: those without wild values. For the Gaussian kernel.
+    - ``"all"``: every column, clipped, and sparse if the matrix is. For the other members.
+    - A kernel's name: rows x landmarks, their similarities.
     """
 
     is_sparse: bool

@@ -26,6 +26,13 @@ class Combinations:
     - With ``merge``, those in exactly the same rows' candidates share one score. Under a convex
       loss their weights are equal at the optimum, by symmetry.
 
+    Parameters
+    ----------
+    weights : list of d arrays of shape (n, k)
+        ``Candidates.weights``: masks or votes, and not a model's weights.
+    allowed : array of shape (combinations, d), optional
+        The only ones to consider, as ranked columns.
+
     Attributes
     ----------
     codes : array of shape (kept, d)
@@ -54,7 +61,8 @@ class Combinations:
             range(1, len(shape) + 1),
             key=lambda h: (math.prod(shape[:h]) + math.prod(shape[h:]), -h),
         )
-        self._n_left, self._n_right = math.prod(shape[: self._half]), math.prod(shape[self._half :])
+        self._n_left = math.prod(shape[: self._half])
+        self._n_right = math.prod(shape[self._half :])
         if allowed is not None:  # A list is no outer product, so it is all in the left half.
             self._n_left, self._n_right = len(allowed), 1
 
@@ -88,7 +96,7 @@ class Combinations:
         return reduce(_outer, parts[: self._half]), reduce(_outer, parts[self._half :], one)
 
     def _fingerprints_and_totals(self) -> tuple[Array, Array]:
-        """Fingerprint every combination's column, and total every row's weight.
+        """Fingerprint every combination's column, and total every row's weight: (3, K) and (n,).
 
         A fingerprint is three sums of random integers over the rows that hold the combination.
         Integers add exactly in any order, so equal columns match; two different ones do so with

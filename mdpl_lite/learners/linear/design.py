@@ -25,7 +25,11 @@ _MAX_ROTATED = 1000
 
 
 class Design:
-    """Centred features and a last column of ones, multiplied a block of rows at a time."""
+    """Centred features and a last column of ones, multiplied a block of rows at a time.
+
+    That matrix is Z, of shape (n, width). The rotation drops directions in which no row varies, so
+    ``width`` may be less than m + 1.
+    """
 
     def __init__(self, X: Any, dtype: torch.dtype) -> None:
         self.n, m = X.shape
@@ -64,7 +68,7 @@ class Design:
         return list(gen_batches(self.n, size))
 
     def scores(self, weights: Tensor, rows: Rows) -> Tensor:
-        """Classes x rows."""
+        """Scores x rows: W z_i for these rows, where ``weights`` is W, scores x width."""
         if not self.is_sparse:
             return torch.mm(weights, self._Z[rows].T)
         scores = torch.from_numpy(self._Z[rows] @ weights.numpy().T).T.contiguous()
@@ -73,7 +77,7 @@ class Design:
     def accumulate(
         self, total: Tensor, values: Tensor, rows: Rows, scale: Tensor | None = None
     ) -> None:
-        """Add ``values`` (classes x rows) times the rows' features, each row scaled, to total."""
+        """Add ``values`` (scores x rows) times the rows' features, each row scaled, to total."""
         if not self.is_sparse:
             total.addmm_(values, self._Z[rows] if scale is None else self._Z[rows] * scale[:, None])
             return

@@ -56,10 +56,9 @@ class LinearLearner(WeightedLearner):
         # Where only alpha varies, the fits share their objectives, and each starts from the last.
         grid = list(grid)
         varied = {name for params in grid for name in params} - {*self.prediction_parameters}
-        is_usual_fit = type(self).fit is WeightedLearner.fit and set(fit_params) <= {
-            "sample_weight"
-        }
-        if varied != {"alpha"} or not is_usual_fit:
+        overrides_fit = type(self).fit is not WeightedLearner.fit
+        other_arguments = set(fit_params) - {"sample_weight"}
+        if varied != {"alpha"} or overrides_fit or other_arguments:
             yield from super().fit_path(X, S, grid, **fit_params)
             return
         template = clone(self)
@@ -82,7 +81,7 @@ class LinearLearner(WeightedLearner):
         raise NotImplementedError
 
     def _keep(self, models: list[tuple[Array, Array]]) -> None:
-        """Store each objective's weights and biases, which are for the features as given."""
+        """Store each objective's scores x m weights and its biases, for the features as given."""
         raise NotImplementedError
 
     def _solve(self, objectives: Iterable[Objective]) -> None:
@@ -94,11 +93,13 @@ class LinearLearner(WeightedLearner):
         check_number("max_iter", self.max_iter, 1, whole=True)
         check_number("batch_size", self.batch_size, 1, whole=True)
 
-        models, outcomes = [], []
+        models = []
+        outcomes = []  # each ``Solution`` without its weights, which would double the memory
         with step_counter() as bar:
             for objective in objectives:
                 weights, *outcome = self._minimise(objective, bar.update)
-                models.append(objective.design.coefficients(objective.smallest(weights)))
+                weights = objective.least_norm(weights)
+                models.append(objective.design.coefficients(weights))
                 outcomes.append(outcome)
         self._keep(models)
 
@@ -115,6 +116,7 @@ class LinearLearner(WeightedLearner):
             )
 
     def _minimise(self, objective: Objective, on_step: Callable[[], object]) -> Solution:
+        """Run the chosen solver. Its weights are in the coordinates of ``objective.design``."""
         objective.set_alpha(self.alpha)
         if self.solver == "sgd":
             return sgd(
@@ -133,8 +135,8 @@ class LinearLearner(WeightedLearner):
             objective.at_zero,
             tol=self.tol,
             max_iter=self.max_iter,
-            steepest=max(self.tol, 0.01),
-            update=partial(block_preconditioner, objective),
+            gradient_tol=max(self.tol, 0.01),
+            new_preconditioner=partial(block_preconditioner, objective),
             on_step=on_step,
         )
         if objective.convex:  # for the next penalty, if this is a path
@@ -142,6 +144,7 @@ class LinearLearner(WeightedLearner):
         return solution
 
     def _check_loss(self, losses: Iterable[str], n_rows: int, n_scores: int) -> None:
+        """Refuse a name that is not in ``losses``, or a problem too large for a user's function."""
         if callable(self.loss):
             remedy = (
                 "A loss given as a function needs them in memory at once. Use a loss by its name, "

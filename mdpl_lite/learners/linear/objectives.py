@@ -10,8 +10,9 @@ So a loss need only supply its value and ∂loss/∂g for a block of rows. ``clp
 ``softmax.py`` work these out by hand, so that no block is kept for a backward pass, and are tested
 against ``losses.py``. ``clpl.py`` is the shorter one to read first.
 
-``weights`` is W, of shape (scores, width). A block of scores is (scores, rows): the transpose of
-the users' layout, since sums over a few classes are then faster. Torch methods that end in an
+``weights`` is W, of shape (scores, width). There is a score for each class, or for each group of
+combinations, and ``width`` is the length of z_i. A block of scores is (scores, rows): the transpose
+of the users' layout, since sums over a few classes are then faster. Torch methods that end in an
 underscore work in place, which saves allocating a block.
 """
 
@@ -62,7 +63,7 @@ class Objective:
     def __call__(self, weights: Tensor, minibatch: Array | None = None) -> tuple[float, Tensor]:
         """J and ∇J, with the mean taken over all rows or over those of a minibatch."""
         loss, gradient = self._mean_loss(weights, minibatch)
-        return penalised(loss, gradient, self.penalty, self.smallest(weights))
+        return penalised(loss, gradient, self.penalty, self.least_norm(weights))
 
     def _mean_loss(self, weights: Tensor, minibatch: Array | None) -> tuple[float, Tensor]:
         """J and ∇J without the penalty."""
@@ -81,7 +82,7 @@ class Objective:
 
     # The rest makes the solvers faster, and does not move the optimum.
 
-    def smallest(self, weights: Tensor) -> Tensor:
+    def least_norm(self, weights: Tensor) -> Tensor:
         """The weights of least norm that make the same model. The penalty is taken on these."""
         return weights
 

@@ -51,7 +51,7 @@ class _Softmax(Objective):
         if self._is_likelihood:
             self.at_zero += exact_dot(self._to_target.log(), self._row_weight) / design.n
 
-    def smallest(self, weights: Tensor) -> Tensor:
+    def least_norm(self, weights: Tensor) -> Tensor:
         # A softmax ignores a shift of all scores. Left to the penalty alone, that direction is so
         # flat that it takes most of the solver's steps.
         return weights - self._sizes @ weights / self._sizes.sum()
@@ -77,7 +77,7 @@ class _Softmax(Objective):
         near the limits of the arithmetic go to ``_add_extreme``, and are blanked out here.
         """
         exps = self.design.scores(weights, rows).exp2_()  # exp(g)
-        total = inside = exps.sum(0)
+        total = inside = exps.sum(0)  # For the likelihood, ``inside`` becomes Σ v·exp(g).
         if self._is_likelihood:
             candidate_exps = self._combinations.block(rows).mul_(exps)  # v·exp(g)
             inside = candidate_exps.sum(0)
@@ -129,7 +129,7 @@ class Naive(_Softmax):
         moments = self._moments
         if minibatch is not None:
             moments = self._target_moments([minibatch], len(minibatch))
-        # A shared score is that of the whole group, and each member's is lower by ln size.
+        # A shared exp(score) is the sum over a group, so each member's score is lower by ln size.
         sharing = exact_dot(moments[:, -1], self._sizes.log())
         return log_sums - exact_dot(moments, weights) + sharing, gradient.sub_(moments)
 

@@ -53,19 +53,19 @@ def lbfgs(
     *,
     tol: float,
     max_iter: int,
-    steepest: float = math.inf,
-    update: Callable[[int, Tensor], Preconditioner | None] | None = None,
+    gradient_tol: float = math.inf,
+    new_preconditioner: Callable[[int, Tensor], Preconditioner | None] | None = None,
     on_step: Callable[[], object],
 ) -> Solution:
     """Minimise a function that returns its value and gradient.
 
-    ``curvature`` estimates the Hessian's diagonal. Before each step, ``update(step, weights)`` may
-    return a better preconditioner.
+    ``curvature`` estimates the Hessian's diagonal. Before each step,
+    ``new_preconditioner(step, weights)`` may return a better estimate of its inverse.
 
     Stops when the last fifth of the steps gained, and the next one predicts, less than ``tol`` of
     the decrease from ``at_zero`` so far. One step alone would stop a slow descent long before its
     end. Outlying rows can still stall it for several steps, so it also goes on while the gradient
-    predicts more than ``steepest`` of that decrease.
+    predicts more than ``gradient_tol`` of that decrease.
     """
     weights = start
     value, gradient = function(weights)
@@ -78,18 +78,19 @@ def lbfgs(
         slope = _dot(gradient, direction)
 
         # Stop here, or go on?
-        decrease, recent_gain = at_zero - value, values[iteration * 4 // 5] - value
+        decrease = at_zero - value
+        recent_gain = values[iteration * 4 // 5] - value
         newton_gain = _dot(gradient, precondition(gradient)) / 2
-        stalled = newton_gain > steepest * decrease + rounding
+        still_steep = newton_gain > gradient_tol * decrease + rounding
         # The first steps can be short only because the history is, so ask the gradient too.
         remaining = max(recent_gain, -slope, newton_gain if iteration < 5 else 0)
-        if remaining <= max(tol * decrease, rounding / 4) and not stalled:
+        if remaining <= max(tol * decrease, rounding / 4) and not still_steep:
             return Solution(weights, value, iteration, True)
         if iteration == max_iter:
             break
 
         # Take a step, and remember how it changed the gradient.
-        if update is not None and (better := update(iteration, weights)) is not None:
+        if new_preconditioner and (better := new_preconditioner(iteration, weights)):
             precondition = better
             history.clear()
             direction = -precondition(gradient)
@@ -173,12 +174,14 @@ def sgd(
     """
     n = objective.design.n
     curvature = objective.curvature(min(batch_size, n))
-    best, (lowest, _) = objective.start, objective(objective.start)
+    best = objective.start
+    lowest, _ = objective(best)
     rate = learning_rate
     for epoch in range(1, max_iter + 1):
         weights = best.clone()
         for rows in np.array_split(rng.permutation(n), math.ceil(n / batch_size)):
-            weights.addcdiv_(objective(weights, rows)[1], curvature, value=-rate)
+            _, gradient = objective(weights, rows)
+            weights.addcdiv_(gradient, curvature, value=-rate)  # −= rate · gradient / curvature
         value, _ = objective(weights)
         on_step()
         if not lowest - value > tol * (objective.at_zero - value):
@@ -186,11 +189,12 @@ def sgd(
         if value < lowest:
             best, lowest = weights, value
         if rate < learning_rate / 1000:
-            return Solution(best, lowest, epoch, best is not objective.start or _settled(objective))
+            converged = best is not objective.start or _starts_at_optimum(objective)
+            return Solution(best, lowest, epoch, converged)
     return Solution(best, lowest, max_iter, False)
 
 
-def _settled(objective: Objective) -> bool:
+def _starts_at_optimum(objective: Objective) -> bool:
     """Whether the start is already optimal, as opposed to every step having overshot."""
     _, gradient = objective(objective.start)
     return _dot(gradient, gradient / objective.curvature()) < 1e-6
