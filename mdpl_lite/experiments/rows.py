@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from ..common.arguments import warn
 from ..common.files import as_text, from_text
 
 FORMAT = 1
@@ -33,9 +34,11 @@ _PATTERNS_OF_THE_PROTOCOL = {
 
 def read_cells(content: bytes, path: Path) -> list[Cells]:
     """A file's rows. One that holds anything which the runner does not write is refused."""
+    # A crash can cut a character in two, but only in a last line that has no end.
+    complete, newline, last = content.rpartition(b"\n")
     try:
-        lines = io.StringIO(content.decode("utf-8-sig"), newline="")
-        records = list(filter(any, csv.reader(lines)))
+        text = (complete + newline).decode("utf-8-sig") + last.decode(errors="replace")
+        records = list(filter(any, csv.reader(io.StringIO(text, newline=""))))
     except (UnicodeDecodeError, csv.Error) as error:
         raise refusal(path, "it is not CSV in UTF-8") from error
     if not records:
@@ -46,6 +49,9 @@ def read_cells(content: bytes, path: Path) -> list[Cells]:
             f"{path} is not a results file as the runner writes them (comma-separated, ending "
             "in the columns format and key), so it was left alone. Choose another path."
         )
+    # The runner ends its lines with a bare line feed, and spreadsheets do not.
+    if records and last and b"\r\n" not in content and _is_cut_short(records[-1], header):
+        warn(f"The last line of {path} was cut short, and is dropped: {','.join(records.pop())}")
     rows = []
     for number, record in enumerate(records, start=1):
         if len(record) != len(header):
@@ -62,6 +68,13 @@ def read_cells(content: bytes, path: Path) -> list[Cells]:
                 raise refusal(path, f"row {number} has {cells[column]!r} as its {column}")
         rows.append(cells)
     return rows
+
+
+def _is_cut_short(record: list[str], header: list[str]) -> bool:
+    """Versions 1 and 2 appended their rows, so a crash could leave the beginning of one."""
+    if len(record) != len(header):
+        return len(record) < len(header)
+    return record[-2] == "1" and bool(re.fullmatch("(k[0-9a-f]{0,14})?", record[-1]))
 
 
 def write_cells(rows: list[Cells]) -> bytes:

@@ -157,6 +157,19 @@ def test_only_the_missing_row_of_a_shared_fit_is_added(tmp_path):
     assert path.read_text().startswith(before) and len(pd.read_csv(path)) == 4
 
 
+def test_a_torn_last_row_is_computed_again(tmp_path):
+    path = tmp_path / "rows.csv"
+    methods = {"spy": Method(Spy(), version=1)}
+    expected = run(methods, store=path)
+    whole = path.read_bytes()
+    for cut in (5, 150):
+        path.write_bytes(whole[:-cut])
+        SEEN.clear()
+        with pytest.warns(UserWarning, match="cut short"):
+            pd.testing.assert_frame_equal(run(methods, store=path), expected)
+        assert len(SEEN) == 1 and len(pd.read_csv(path)) == 2
+
+
 def scaled(factor):
     return lambda S: S[: len(S) * factor]
 

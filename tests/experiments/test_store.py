@@ -90,13 +90,12 @@ def test_other_line_ends_and_a_byte_order_mark_are_harmless(tmp_path, written):
     assert pd.read_csv(path)["method"].tolist() == ["Régression"] * 2 + ["Other"] * 2
 
 
-def test_a_file_cut_at_any_byte_of_its_last_row_is_refused_by_that_row(tmp_path, written):
+def test_a_file_cut_at_any_byte_of_its_last_row_keeps_the_others(tmp_path, written):
     content, path = written.encode(), tmp_path / "rows.csv"
     for end in range(content.rindex(b"\n", 0, -1) + 2, len(content) - 1):
         path.write_bytes(content[:end])
-        with pytest.raises(ValueError, match="row 2 has|not CSV in UTF-8"):
-            Store(path).add(row(1))
-        assert path.read_bytes() == content[:end]
+        with pytest.warns(UserWarning, match="cut short"):
+            assert len(Store(path).rows()) == 1
 
 
 def test_a_save_that_is_interrupted_leaves_the_earlier_rows_whole(tmp_path, monkeypatch):
