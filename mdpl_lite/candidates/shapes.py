@@ -116,7 +116,15 @@ def _from_list(rows: list[Any] | tuple[Any, ...]) -> Array:
 
 
 def declared_classes(classes: Any, layout: Layout) -> list[list[Any] | None]:
-    """Return each dimension's declared classes, or None where they are left to the data.
+    """Return each dimension's declared classes, or None where they are left to the data."""
+    return [
+        None if c is None else sorted(c, key=repr) if isinstance(c, Set) else list(c)
+        for c in classes_by_dimension(classes, layout)
+    ]
+
+
+def classes_by_dimension(classes: Any, layout: Layout) -> list[Any]:
+    """Each dimension's entry in ``classes``, as it was given, or None.
 
     ``classes`` is a list with an entry per dimension or a mapping by column name, and with one
     dimension may be the labels themselves.
@@ -141,7 +149,4 @@ def declared_classes(classes: Any, layout: Layout) -> list[list[Any] | None]:
         raise ValueError(
             f"classes must hold a list of labels for each of the {d} dimensions, not {classes!r}."
         )
-    return [
-        None if c is None else sorted(c, key=repr) if isinstance(c, Set) else list(c)
-        for c in classes
-    ]
+    return list(classes)

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from ...candidates import Candidates, parse
 from ...candidates.checks import read_checked
+from ...candidates.masks import with_classes
 from ...candidates.posterior import with_wrong_sets
 from ...common.arguments import Seed, check_choice, make_rng
 from ...common.arrays import Array
@@ -67,7 +68,8 @@ class AutoMDPL(TableLearner):
         The models to stack: scikit-learn classifiers or regressors, learners of this package, and
         the names ``"ridge"``, ``"Gaussian kernel"``, ``"Laplace kernel"``, ``"ordinal"``,
         ``"extra trees"`` and ``"boosting"``. By default all those names, but no kernels on sparse
-        features, and ``"ordinal"`` only for ordered classes.
+        features, and ``"ordinal"`` only for ordered classes. A learner of this package is given the
+        sets alone, without ``sample_weight`` or the counts of votes.
     text, embed, device : optional
         Columns of free text, and pretrained features, as in ``make_preprocessor``.
     sets_from : list of column names, optional
@@ -224,7 +226,7 @@ class AutoMDPL(TableLearner):
             fit = calibrate_on_checks(fit, cells, truth)
 
             self.noise_ = pd.Series(noise, index=list(ranked.names), name="noise")
-            self.report_ = report(fit, members)
+            self.report_ = report(fit, members, cells.with_checked(truth))
             self._rules = read_rules(self.forbidden, ranked)
             self._keep(fit, scaled, rows)
         return self
@@ -238,7 +240,7 @@ class AutoMDPL(TableLearner):
             check_members(self.members)
         if self.sets_from is not None and isinstance(X, pd.DataFrame):
             find_names("sets_from", self.sets_from, list(X.columns), "features")
-        candidates = parse(S, self.classes)
+        candidates = with_classes(parse(S, self.classes))
         check_entries(self, candidates, MAX_ENTRIES, BYTES_PER_ENTRY, _TOO_LARGE)
         # These two are called for their errors. ``fit`` calls them again for their results.
         ordered_dimensions(self.ordinal, candidates, self.classes)

@@ -1,12 +1,13 @@
 """Read the arguments that name dimensions or columns."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ...candidates import Candidates
+from ...candidates.shapes import classes_by_dimension
 from ...common.arguments import suggest
 from ...common.arrays import Array
 
@@ -31,13 +32,15 @@ def ordered_dimensions(ordinal: Any, table: Candidates, declared: Any) -> Array:
     if isinstance(ordinal, bool) or ordinal is None:
         ordinal = table.names if ordinal else []
     ordered = np.array(table.ordered or [False] * len(table.names))
+    given = classes_by_dimension(declared, table.layout)
     for j in find_names("ordinal", ordinal, table.names, "dimensions"):
         name, labels = table.names[j], table.classes[j].tolist()
-        is_listed = name in declared if isinstance(declared, dict) else declared is not None
-        if not (ordered[j] or is_listed or all(isinstance(label, Real) for label in labels)):
+        is_listed = given[j] is not None and not isinstance(given[j], Set)
+        are_rising = all(isinstance(label, Real) for label in labels) and labels == sorted(labels)
+        if not (ordered[j] or is_listed or are_rising):
             raise ValueError(
-                f"The classes of {name!r} are not numbers, so their order is unknown. List them "
-                f"from lowest to highest in classes=. They are {labels[:10]}."
+                f"The classes of {name!r} are not rising numbers, so their order is unknown. List "
+                f"them from lowest to highest in classes=. They are {labels[:10]}."
             )
         ordered[j] = True
     return ordered

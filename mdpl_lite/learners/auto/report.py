@@ -8,13 +8,18 @@ import pandas as pd
 
 from ...common.arrays import Array
 from ..base import first_best
+from .cells import Cells
 from .ensemble import EnsembleFit
 
 
-def report(fit: EnsembleFit, members: Sequence[Any]) -> pd.DataFrame:
-    """A row for the constant, for each member's held-out scores, and for the blend of them all."""
+def report(fit: EnsembleFit, members: Sequence[Any], given: Cells) -> pd.DataFrame:
+    """A row for the constant, for each member's held-out scores, and for the blend of them all.
+
+    The candidates are those of the cells as ``given``, before any allowance for wrong sets.
+    """
     cells = fit.cells.discounted(fit.discounts)
-    dimensions, masks, rows = cells.dimensions, fit.cells.candidates(), np.arange(len(cells))
+    dimensions, rows = cells.dimensions, np.arange(len(cells))
+    masks = dimensions.split(given.likelihood > 0)
     total = cells.weights.sum() + 1e-9
 
     def judge(p: Array) -> tuple[float, float]:

@@ -191,6 +191,26 @@ def test_declared_order_adds_a_model_that_fits_ordered_classes_better():
         mdpl.AutoMDPL(ordinal="amount").fit(X, S)
 
 
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [
+        (["low", "mid", "high"], [None, [0, 1]]),
+        (["low", "mid", "high"], {"size": None}),
+        (["low", "mid", "high"], {"size": {"low", "mid", "high"}}),
+        ([1, 2, 10], {"size": {1, 2, 10}}),
+    ],
+)
+def test_only_a_list_of_its_own_classes_gives_a_dimension_an_order(labels, classes):
+    S = pd.DataFrame({"size": labels * 4, "wet": [0, 1] * 6})
+    with pytest.raises(ValueError, match="'size'.*order is unknown"):
+        mdpl.AutoMDPL(ordinal="size", classes=classes).fit(np.eye(12), S)
+
+
+def test_a_table_without_any_label_is_refused_by_name():
+    with pytest.raises(ValueError, match="Every cell of dimension 0 is unknown"):
+        mdpl.AutoMDPL().fit(np.eye(12), [None] * 12)
+
+
 def test_a_few_checked_labels_separate_classes_that_are_always_listed_together():
     X, y = make_blobs(200, centers=6 * np.eye(4), random_state=0)
     S = pd.Series([{a, a ^ 1} for a in y.tolist()])

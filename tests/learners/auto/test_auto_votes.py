@@ -78,3 +78,9 @@ def test_checking_only_the_doubtful_cells_still_improves_the_calibration():
     after, _ = fit(X, answers, checked=pd.DataFrame({"label": truth}).loc[rows].reindex(range(N)))
     without, stated = (each.predict_proba(X)[0].max(axis=1).mean() for each in (model, after))
     assert without + 0.05 < stated < np.mean(after.predict(X)["label"] == truth) + 0.05
+
+
+def test_the_report_counts_the_least_voted_class_as_a_candidate():
+    X = np.random.default_rng(0).normal(size=(80, 2))
+    model = mdpl.AutoMDPL().fit(X, [{"a": 3, "b": 2}, {"a": 2, "b": 3}] * 40)
+    np.testing.assert_allclose(model.report_["in candidates"], 1)
