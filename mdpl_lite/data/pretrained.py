@@ -5,13 +5,12 @@ import os
 import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..common.arguments import check_number, warn
+from ..common.arguments import check_number
 from ..common.arrays import Array
 from ..common.progress import progress_bar
 from .download import DataUnavailableError, cache_folder, import_extra
@@ -29,7 +28,6 @@ PRAGMA user_version = 1;
 _FIND = "SELECT vector FROM vectors WHERE revision = ? AND task = ? AND digest = ?"
 _KEEP = "REPLACE INTO vectors VALUES (?, ?, ?, ?)"
 _FIRST_REVISION = "SELECT revision FROM models WHERE model = ? ORDER BY rowid"
-_IN_MEMORY = "file:mdpl-features?mode=memory&cache=shared"
 
 
 def image_features(
@@ -61,7 +59,8 @@ def image_features(
     Raises
     ------
     DataUnavailableError
-        If some image is not cached, and the ``photos`` extra or the model cannot be had.
+        If some image is not cached, and the ``photos`` extra or the model cannot be had; or if
+        the cache cannot be written.
 
     Examples
     --------
@@ -160,15 +159,7 @@ def _open_cache() -> sqlite3.Connection:
         path.parent.mkdir(parents=True, exist_ok=True)
         return sqlite3.connect(path, timeout=60).executescript(_TABLES).connection
     except (OSError, sqlite3.Error) as error:
-        warn(
-            f"Features are not being kept in {path} ({error}). Delete it if it is damaged, or set "
+        raise DataUnavailableError(
+            f"Features cannot be kept in {path} ({error}). Delete it if it is damaged, or set "
             "MDPL_CACHE to a writable folder."
-        )
-        _hold_cache_in_memory()
-        return sqlite3.connect(_IN_MEMORY, uri=True)
-
-
-@cache
-def _hold_cache_in_memory() -> Any:
-    """Such a database lasts while one connection to it is open."""
-    return sqlite3.connect(_IN_MEMORY, uri=True).executescript(_TABLES)
+        ) from error

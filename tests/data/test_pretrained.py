@@ -188,17 +188,17 @@ def test_an_overwritten_model_gives_new_features(files, model):
     assert not np.allclose(image_features(files, model), first)
 
 
-def test_a_damaged_cache_is_named_and_passed_by(tmp_path, files, model):
-    first = image_features(files, model)
+def test_a_damaged_cache_is_named(tmp_path, files, model):
+    image_features(files, model)
     (tmp_path / "cache" / "features.sqlite").write_bytes(b"damaged" * 100)
-    with pytest.warns(UserWarning, match="features.sqlite.*Delete it"):
-        np.testing.assert_allclose(image_features(files, model), first, atol=1e-6)
+    with pytest.raises(DataUnavailableError, match="features.sqlite.*Delete it"):
+        image_features(files, model)
 
 
-def test_an_unwritable_cache_warns_and_still_answers(tmp_path, files, model):
+def test_an_unwritable_cache_is_named(tmp_path, files, model):
     (tmp_path / "cache").write_text("a file in the folder's place")
-    with pytest.warns(UserWarning, match="MDPL_CACHE"):
-        assert image_features(files, model).shape == (3, 5)
+    with pytest.raises(DataUnavailableError, match="MDPL_CACHE"):
+        image_features(files, model)
 
 
 def test_one_picture_saved_in_many_ways_has_one_set_of_features(tmp_path, pixels, model):
