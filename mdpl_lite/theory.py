@@ -11,9 +11,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .candidates import parse, parse_labels
+from .common.arguments import Seed, make_rng
+from .common.arrays import Array
 
 __all__ = [
     "ambiguity_degree",
@@ -28,7 +30,7 @@ __all__ = [
 ]
 
 
-def uniform_gamma(n_classes: ArrayLike, sizes: ArrayLike) -> NDArray[np.float64]:
+def uniform_gamma(n_classes: ArrayLike, sizes: ArrayLike) -> Array:
     """Return each dimension's gamma under uniform distractors, ``(k - c) / (k - 1)``.
 
     This is the chance that a wrong prediction falls outside the candidate set. If the sizes do
@@ -63,7 +65,7 @@ def uniform_gamma(n_classes: ArrayLike, sizes: ArrayLike) -> NDArray[np.float64]
     return gamma
 
 
-def ambiguity_degree(Y: Any, S: Any) -> NDArray[np.float64]:
+def ambiguity_degree(Y: Any, S: Any) -> Array:
     """Measure how often each dimension's commonest distractor accompanies a true class.
 
     The rows of a class are pooled, so a confusion that is confined to a few inputs is
@@ -137,9 +139,7 @@ def vc_bound(natarajan_dimension: float, n_combinations: int) -> float:
     >>> round(vc_bound(1, 2), 2)
     4.26
     """
-    _at_least(1, natarajan_dimension=natarajan_dimension)
-    _at_least(2, n_combinations=n_combinations)
-    logs = math.log(natarajan_dimension) + 2 * math.log(n_combinations)
+    logs = _log_base(natarajan_dimension, n_combinations)
     return natarajan_dimension * logs / (math.log(2) - 1 / math.e)
 
 
@@ -219,9 +219,7 @@ def natarajan_sample_size(
     >>> natarajan_sample_size(1, 2, epsilon=0.1, delta=0.05)
     813
     """
-    _at_least(1, natarajan_dimension=natarajan_dimension)
-    _at_least(2, n_combinations=n_combinations)
-    log_base = math.log(natarajan_dimension) + 2 * math.log(n_combinations)
+    log_base = _log_base(natarajan_dimension, n_combinations)
     return _counting_size(natarajan_dimension, log_base, epsilon, delta, gamma)
 
 
@@ -252,11 +250,11 @@ def linear_sample_size(
 
 def simulate_threshold(
     n: int,
-    reveal: float | Callable[[NDArray[np.float64]], NDArray[np.float64]],
+    reveal: float | Callable[[Array], Array],
     *,
     n_trials: int = 1000,
-    random_state: int | np.random.Generator | None = None,
-) -> NDArray[np.float64]:
+    random_state: Seed = None,
+) -> Array:
     """Simulate learning a threshold from candidate sets, the theory's smallest example.
 
     The one feature is uniform between -1/2 and 1/2, and the label is whether it is positive. The
@@ -286,7 +284,7 @@ def simulate_threshold(
     [0.5, 0.5]
     """
     _at_least(1, n=n, n_trials=n_trials)
-    rng = np.random.default_rng(random_state)
+    rng = make_rng(random_state)
     x = rng.uniform(-0.5, 0.5, (n_trials, n))
     chance = np.asarray(reveal(x) if callable(reveal) else reveal)
     if not np.all((chance >= 0) & (chance <= 1)):
@@ -295,6 +293,13 @@ def simulate_threshold(
     right = np.where(revealed & (x > 0), x, 0.5).min(axis=1)
     left = np.where(revealed & (x <= 0), -x, 0.5).min(axis=1)
     return np.asarray(np.maximum(left, right))
+
+
+def _log_base(natarajan_dimension: float, n_combinations: int) -> float:
+    """``ln(d K^2)``, from Natarajan's bound on the number of patterns."""
+    _at_least(1, natarajan_dimension=natarajan_dimension)
+    _at_least(2, n_combinations=n_combinations)
+    return math.log(natarajan_dimension) + 2 * math.log(n_combinations)
 
 
 def _counting_size(

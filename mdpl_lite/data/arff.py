@@ -52,8 +52,8 @@ def parse_arff(text: str, check_size: Callable[[int], None] = lambda cells: None
     [['x', '?', None]]
     """
     arff = Arff()
-    stripped = (_COMMENT.sub(r"\1", line) if "%" in line else line for line in text.split("\n"))
-    lines = ((n, line.strip()) for n, line in enumerate(stripped, 1) if line.strip())
+    stripped = (_COMMENT.sub(r"\1", line).strip() for line in text.split("\n"))
+    lines = ((number, line) for number, line in enumerate(stripped, 1) if line)
     for number, line in lines:
         if line.lower().startswith("@data"):
             break
@@ -68,7 +68,7 @@ def parse_arff(text: str, check_size: Callable[[int], None] = lambda cells: None
     zeros = [attribute.left_out for attribute in arff.attributes]
     rows = []
     for number, line in lines:
-        if line.endswith("}") and (weight := _WEIGHT.search(line)):
+        if weight := _WEIGHT.search(line):
             line, arff.weighted = line[: weight.start()].rstrip(", \t"), True
         sparse = line.startswith("{")
         rows.append(_sparse(line, zeros, number) if sparse else _dense(line, len(zeros), number))
@@ -104,8 +104,7 @@ def _attribute(line: str, number: int) -> Attribute:
 
 
 def _dense(line: str, width: int, number: int) -> list[str]:
-    quoted = "'" in line or '"' in line
-    tokens = _TOKEN.findall(line) if quoted else line.replace(",", " ").split()
+    tokens = _TOKEN.findall(line)
     if len(tokens) == width:
         return tokens
     if len(phrases := _PHRASE.findall(line + ",")) == width:

@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
-from pathlib import Path
 
 import pandas as pd
 
@@ -26,7 +25,9 @@ def set_cards() -> Dataset:
     sources = _sources()
     Y = pd.Series([source.name for source in sources]).str.extract(_NAME).astype({"number": int})
     groups = Y.pop("photo")
-    X = pd.DataFrame({"file": [str(path) for path in _fetch_all(sources)]})
+    with ThreadPoolExecutor(8) as pool:  # A failure cancels the downloads that have not begun.
+        paths = list(pool.map(fetch, sources))
+    X = pd.DataFrame({"file": map(str, paths)})
     classes = {name: sorted(set(column)) for name, column in Y.items()}
     return Dataset(X, Y, None, classes, groups)
 
@@ -37,10 +38,3 @@ def _sources() -> list[Source]:
         Source(f"set-cards/{name}", *_REPOSITORY, f"data/train-v2/labelled/{name}", sha256)
         for name, sha256 in map(str.split, registry.splitlines())
     ]
-
-
-def _fetch_all(sources: list[Source]) -> list[Path]:
-    # The first file goes alone, so that a dead network costs one wait.
-    first = fetch(sources[0])
-    with ThreadPoolExecutor(8) as pool:
-        return [first, *pool.map(fetch, sources[1:])]

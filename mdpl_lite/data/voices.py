@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ..candidates.votes import Votes, tally
+from ..candidates.votes import tally
 from .dataset import Dataset
 from .download import Source, fetch, import_extra
 
@@ -35,10 +35,7 @@ def voices() -> Dataset:
     for name, column in _COLUMNS.items():
         labels = _CLASSES[name]
         Y[name] = [labels[letter] for letter in syllables[f"{column}_v"]]
-        S[name] = [_votes(heard["L"], heard[column].map(labels)) for _, heard in by_syllable]
+        trials["guess"] = [{labels[letter]} for letter in trials[column]]
+        S[name] = [tally(zip(heard["L"], heard["guess"])) for _, heard in by_syllable]
     classes = {name: list(labels.values()) for name, labels in _CLASSES.items()}
     return Dataset(X, Y, S, classes, syllables["S"].astype(int).rename("speaker"))
-
-
-def _votes(listeners: pd.Series, guesses: pd.Series) -> Votes | None:
-    return tally((listener, {guess}) for listener, guess in zip(listeners, guesses))

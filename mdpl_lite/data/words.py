@@ -1,8 +1,8 @@
 """Russian words: a dictionary's readings as candidate sets, and a treebank's as the truth."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -43,9 +43,6 @@ _TAGS = {
     },
     "animacy": {"animate": {"Anim", "anim"}, "inanimate": {"Inan", "inan"}},
 }
-_CLASS_OF = {
-    tag: label for classes in _TAGS.values() for label, tags in classes.items() for tag in tags
-}
 _PARTS_OF_SPEECH = ("NOUN", "PROPN", "ADJ")
 _NEIGHBOURS = {"second_previous": -2, "previous": -1, "next": 1}
 _NO_WORD = "<>"
@@ -61,19 +58,18 @@ def words() -> Dataset:
     identifies the sentence.
     """
     features, truths, sets, sentences = [], [], [], []
-    for source in (TREEBANK_DEV, TREEBANK_TEST):
-        for sentence, tokens in _sentences(fetch(source)):
-            spellings = [spelling for spelling, _, _ in tokens]
-            for position, (spelling, part_of_speech, tags) in enumerate(tokens):
-                truth = {name: _CLASS_OF.get(tags.get(name.title(), "")) for name in _TAGS}
-                if not (part_of_speech in _PARTS_OF_SPEECH and spelling.isalpha()):
-                    continue
-                readings = _readings(spelling)
-                if truth["case"] and readings["case"]:
-                    features.append(_features(spellings, position))
-                    truths.append(truth)
-                    sets.append({name: set(labels) or None for name, labels in readings.items()})
-                    sentences.append(sentence)
+    for sentence, tokens in _sentences():
+        spellings = [token[1] for token in tokens]
+        for position, (_, spelling, _, part_of_speech, _, tags, *_) in enumerate(tokens):
+            if not (part_of_speech in _PARTS_OF_SPEECH and spelling.isalpha()):
+                continue
+            truth = _classes(re.split("[=|]", tags))  # such as Case=Nom|Number=Sing
+            readings = _readings(spelling)
+            if truth["case"] and readings["case"]:
+                features.append(_features(spellings, position))
+                truths.append({name: min(labels, default=None) for name, labels in truth.items()})
+                sets.append({name: set(labels) or None for name, labels in readings.items()})
+                sentences.append(sentence)
     return Dataset(
         pd.DataFrame(features).astype("category"),
         pd.DataFrame(truths),
@@ -83,15 +79,14 @@ def words() -> Dataset:
     )
 
 
-def _sentences(path: Path) -> Iterator[tuple[str, list[tuple[str, str, dict[str, str]]]]]:
-    """Each sentence of a CoNLL-U file: its id, and each word's spelling, kind and tags."""
-    for block in path.read_text(encoding="utf-8").strip().split("\n\n"):
-        lines = block.split("\n")
-        name = next(line for line in lines if line.startswith("# sent_id")).split()[-1]
-        # Comments and multi-word tokens have no plain number in their first field.
-        rows = [fields for line in lines if (fields := line.split("\t"))[0].isdigit()]
-        tags = [dict(tag.partition("=")[::2] for tag in row[5].split("|")) for row in rows]
-        yield name, [(row[1], row[3], tag) for row, tag in zip(rows, tags)]
+def _sentences() -> Iterator[tuple[str, list[list[str]]]]:
+    """Each sentence of the treebank: its id, and each word's fields in the CoNLL-U format."""
+    for source in (TREEBANK_DEV, TREEBANK_TEST):
+        for block in fetch(source).read_text(encoding="utf-8").split("# sent_id = ")[1:]:
+            name, *lines = block.split("\n")
+            rows = [line.split("\t") for line in lines]
+            # Comments and multi-word tokens have no plain number in their first field.
+            yield name, [fields for fields in rows if fields[0].isdigit()]
 
 
 def _features(spellings: list[str], position: int) -> dict[str, str]:
@@ -106,12 +101,17 @@ def _features(spellings: list[str], position: int) -> dict[str, str]:
 
 
 @cache
-def _readings(word: str) -> dict[str, frozenset[str]]:
+def _readings(word: str) -> dict[str, set[str]]:
     """The union of a word's readings. Their scores are not used: they come from tagged text."""
     # Not ``tag.animacy``: a few readings have both values, and it picks one in the order of a set.
     found = {value for tag in _dictionary().tag(word) if tag.case for value in tag.grammemes}
+    return _classes(found)
+
+
+def _classes(found: Collection[str]) -> dict[str, set[str]]:
+    """The classes of each dimension that these tags stand for."""
     return {
-        name: frozenset(label for label, tags in classes.items() if tags & found)
+        name: {label for label, tags in classes.items() if tags.intersection(found)}
         for name, classes in _TAGS.items()
     }
 

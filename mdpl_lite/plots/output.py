@@ -143,10 +143,10 @@ def _column(values: pd.Series, digits: int) -> pd.Series:
 
 def _text(value: object, digits: int) -> str:
     if isinstance(value, Mapping):
-        pairs = sorted(value.items(), key=lambda pair: _order(pair[0]))
-        return "{" + ", ".join(f"{key}: {_text(count, digits)}" for key, count in pairs) + "}"
+        pairs = [f"{key}: {_text(value[key], digits)}" for key in sorted(value, key=_order)]
+        return "{" + ", ".join(pairs) + "}"
     if isinstance(value, Set):
-        return "{" + ", ".join(str(item) for item in sorted(value, key=_order)) + "}"
+        return "{" + ", ".join(map(str, sorted(value, key=_order))) + "}"
     if isinstance(value, list | tuple | np.ndarray):
         inner = ", ".join(_text(item, digits) for item in value)
         return f"({inner})" if isinstance(value, tuple) else f"[{inner}]"
