@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ...common.arguments import warn
 from ...common.arrays import Array
-from .columns import FEW_ROWS, Column, as_strings, distinct, spell
+from ..values.spelling import FEW_ROWS
+from .columns import Column, as_strings, distinct, spell
 from .vocabulary import Key, conceal, hashed, positions, shown
 
 _NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,8})?")
@@ -77,9 +79,9 @@ class Categories(_Levels):
         return [f"{self.name}={shown(value)}" for value in self.values]
 
     def encode(self, column: pd.Series) -> Any:
-        codes = self._codes(column)
-        rows = np.flatnonzero(codes >= 0)
-        return rows, codes[rows], np.ones(len(rows))
+        # An identity matrix, whose extra row of zeros is what the code -1 finds.
+        one_hot = sparse.eye(len(self.values) + 1, len(self.values), format="csr")
+        return one_hot[self._codes(column)]
 
 
 class Ranks(_Levels):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from .columns import FEW_ROWS
+from ..values.spelling import FEW_ROWS
 
 Key = str | int
 """A word as it is spelt, or its hash."""

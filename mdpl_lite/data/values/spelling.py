@@ -10,6 +10,9 @@ from ...common.files import from_text
 
 Label = str | int | float
 
+FEW_ROWS = 5
+"""What fewer training rows have is too rare to name in a saved model, or to be a pattern."""
+
 # Zero-width and direction marks, soft hyphens, NULs and terminal colours: pasted, never typed.
 _INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))\.0*")
@@ -32,10 +35,7 @@ UNSPACED = (
 
 def tidy(text: str) -> str:
     """Compose accents, drop invisible marks and surplus spaces, and write ``1.0`` as ``1``."""
-    if text.isascii() and text.isalnum():
-        return str(text)
-    if not (text.isascii() and text.isprintable()):
-        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
     text = " ".join(text.split())
     if text.startswith('="') and text.endswith('"') and text.count('"') == 2:
         text = text[2:-1]  # how exports keep a spreadsheet from turning 007 into 7

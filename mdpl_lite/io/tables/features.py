@@ -16,11 +16,11 @@ import pandas as pd
 
 from ...data.values.dates import FIRST_YEAR, parse_date, parse_time
 from ...data.values.numbers import Value, is_missing, parse_number, unit_key
-from ...data.values.spelling import NOTHING, listing, tidy, usual_spellings
+from ...data.values.spelling import FEW_ROWS, NOTHING, listing, tidy, usual_spellings
 from ...data.values.typer import are_words, guess_type, is_text
 from .grid import Grid, GridColumn, Numbers, Stored
 from .plain import plain_numbers
-from .reading import FEWEST_ROWS, FeatureReading
+from .reading import FeatureReading
 
 _PARSERS = {"number": parse_number, "date": parse_date, "time": parse_time}
 _AMBIGUOUS = {
@@ -191,7 +191,7 @@ class FeatureColumn(GridColumn):
             self.note(f"{listing(bare, 3)} was taken to have the unit of {next(iter(units))!r}.")
 
         if self.feature.unit is None:  # This is the training file. Its reading holds no rare word.
-            is_rare_word = unit.isalpha() and sum(self.rows[cell] for cell in units) < FEWEST_ROWS
+            is_rare_word = unit.isalpha() and sum(self.rows[cell] for cell in units) < FEW_ROWS
             self.feature.unit = "" if is_rare_word else unit
 
     def _excuse_unread(self) -> None:

@@ -9,12 +9,12 @@ from typing import Any
 
 import pandas as pd
 
+from ...data.values.spelling import FEW_ROWS
 from .grid import plain
 
 FORMAT = 1
-FEWEST_ROWS = 5
-"""A reading is saved with a model, so it holds no word that fewer rows than this contain."""
-_PATH = re.compile(r".*\.[A-Za-z]\w{1,3}|(\w+:|\.*|~)[/\\].*")  # nor a file's name or address
+# A reading is saved with a model, so it holds no rare word, and no file's name or address.
+_PATH = re.compile(r".*\.[A-Za-z]\w{1,3}|(\w+:|\.*|~)[/\\].*")
 
 
 @dataclass
@@ -32,7 +32,7 @@ class FeatureReading:
         if self.type == "category":
             self.ordered = values.dtype == "category"
             counts = values.value_counts().sort_index()
-            common = counts.index[counts >= FEWEST_ROWS]
+            common = counts.index[counts >= FEW_ROWS]
             self.categories = [word for word in common if not _PATH.fullmatch(word)]
 
 
