@@ -13,8 +13,7 @@ from typing import Any
 
 _lock = threading.Lock()
 _catching = ExitStack()
-# For each recording thread, its open records from the outermost to the innermost.
-_records: dict[int, list[set[str]]] = {}
+_records: dict[int | None, set[str]] = {}  # by thread
 
 
 @contextmanager
@@ -26,25 +25,20 @@ def recorded_warnings() -> Iterator[set[str]]:
         if not _records:
             _catching.enter_context(warnings.catch_warnings(action="always"))
             warnings.showwarning = partial(_record, warnings.showwarning)
-        _records.setdefault(thread, []).append(kinds)
+        _records[thread] = kinds
     try:
         yield kinds
     finally:
         with _lock:
-            _records[thread].pop()
-            if not _records[thread]:
-                del _records[thread]
+            _records.pop(thread, None)
             if not _records:
                 _catching.close()
 
 
 def _record(show: Any, message: Any, category: type[Warning], *place: Any, **more: Any) -> None:
-    recording = dict(_records)
-    records = recording.get(threading.get_ident())
-    if records is None and list(recording) == [threading.main_thread().ident]:
-        # The only job is running, so this is a thread that its estimator has started.
-        (records,) = recording.values()
-    if records:
-        records[-1].add(category.__name__)
-    else:
+    # If the main thread runs the job, any other thread is one that its estimator has started.
+    kinds = _records.get(threading.get_ident(), _records.get(threading.main_thread().ident))
+    if kinds is None:
         show(message, category, *place, **more)
+    else:
+        kinds.add(category.__name__)

@@ -247,8 +247,8 @@ def test_votes_count_and_unknown_cells_do_not(loss):
     ("settings", "cause"),
     [
         ({"module": "mlp"}, "module must be a torch.nn.Module"),
-        ({"module": lambda: 3}, "must give a torch.nn.Module, not int"),
-        ({"module": nn.Linear}, "only the number of features"),
+        ({"module": lambda: 3}, "makes one, but it gives 3"),
+        ({"module": nn.Linear}, "Linear.*missing 1 required positional argument"),
         ({"module": nn.Linear(5, 3)}, "2 features"),
         ({"module": nn.LSTM(2, 3)}, "returned tuple"),
         ({"module": nn.Flatten(0)}, r"returned shape \(4,\)"),

@@ -21,13 +21,15 @@ from ..own_loss import Loss
 from ..sharpening import sharpen
 from .criteria import NAMED_LOSSES, Criterion
 from .network import Network, Perceptron, own_copy
-from .training import BestEpoch, find_device, hold_out, judge, minibatches, seeded, train_epoch
+from .training import find_device, hold_out, judge, minibatches, seeded, train_epoch
 
 # A table too small to hold rows out gets one or two steps an epoch. On generated data, further
 # epochs added confidence and no accuracy.
 _SMALL_TABLE_EPOCHS = 50
 # Weights for each feature in a user's module. It only decides when to use more than one thread.
 _ASSUMED_WIDTH = 1000
+# A gain below a thousandth of the likelihood does not prolong training.
+_SMALLEST_GAIN = 1e-3
 
 
 class NeuralMDPL(GroupedLearner):
@@ -154,7 +156,11 @@ class NeuralMDPL(GroupedLearner):
             is_held = hold_out(linked_groups(X, groups)[train], self.validation_fraction, rng)
             train, held = train[~is_held], train[is_held]
         with seeded(int(rng.integers(2**63)), device), torch.enable_grad():
-            network = Network(self._body(X), X, candidates.n_classes).to(device)
+            if self.module is None:
+                body: nn.Module = Perceptron(X, self.hidden, self.dropout)
+            else:
+                body = own_copy(self.module, X.shape[1])
+            network = Network(body, X, candidates.n_classes).to(device)
             self._train(network, X, candidates, weights, train, held, rng)
         network.zero_grad()
         self._network = network.cpu().eval()
@@ -173,11 +179,6 @@ class NeuralMDPL(GroupedLearner):
         check_number("dropout", self.dropout, 0, 0.95)
         check_number("validation_fraction", self.validation_fraction, 0, 0.5)
         check_choice("early_stopping", self.early_stopping, [True, False])
-
-    def _body(self, X: Any) -> nn.Module:
-        if self.module is None:
-            return Perceptron(X, self.hidden, self.dropout)
-        return own_copy(self.module, X.shape[1])
 
     def _train(
         self,
@@ -201,26 +202,32 @@ class NeuralMDPL(GroupedLearner):
         if self.early_stopping and not len(held):
             epochs = min(epochs, _SMALL_TABLE_EPOCHS)
 
-        best, history = BestEpoch(self.patience), []
+        history, best_weights = [], None
+        best_score = last_gain = -np.inf
+        last_epoch = self.patience  # unless a gain puts it off
+        self.best_epoch_, self._powers = epochs, [1.0] * len(held_cells)
         with progress_bar(epochs, "epoch", self.progress, delay=PROGRESS_DELAY) as bar:
             for epoch in range(1, epochs + 1):
                 batches = minibatches(train, self.batch_size, rng)
                 loss = train_epoch(network, optimiser, criterion, X, batches, epoch)
                 history.append({"epoch": epoch, "loss": loss})
                 bar.update()
-                if len(held):
-                    probabilities = network.probabilities(X_held, self.batch_size)
-                    score, powers = judge(probabilities, held_cells, weights[held])
-                    history[-1]["score"] = score
-                    best.record(network, epoch, score, powers)
-                    if epoch == best.last_epoch:
-                        break
-        if best.weights:
-            network.load_state_dict(best.weights)
+                if not len(held):
+                    continue
+                probabilities = network.probabilities(X_held, self.batch_size)
+                score, powers = judge(probabilities, held_cells, weights[held])
+                history[-1]["score"] = score
+                if score > best_score:
+                    best_score, best_weights = score, copy.deepcopy(network.state_dict())
+                    self.best_epoch_, self._powers = epoch, powers
+                if score > last_gain + _SMALLEST_GAIN:
+                    last_gain, last_epoch = score, epoch + self.patience
+                if epoch == last_epoch:
+                    break
+        if best_weights:
+            network.load_state_dict(best_weights)
         network.probabilities(X[train[:2]], self.batch_size)  # raises if the last step diverged
         self.history_ = pd.DataFrame(history).set_index("epoch")
-        self.best_epoch_ = best.epoch or len(history)
-        self._powers = best.powers or [1.0] * len(held_cells)
 
     def _width(self) -> int:
         # However many rows there are, one step of the default module is a small problem.

@@ -3,12 +3,14 @@
 import copy
 import inspect
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import gen_batches
 from torch import Tensor, nn
 
 from ...common.arrays import Array
@@ -52,7 +54,7 @@ class Network(nn.Module):
     def __init__(self, body: nn.Module, X: Any, n_classes: Sequence[int]) -> None:
         super().__init__()
         self.body = body
-        self.n_classes = list(n_classes)
+        self.n_classes = n_classes
         first = next((p for p in body.parameters() if p.is_floating_point()), torch.empty(0))
         width = self._width(X, first)
         self.heads = nn.Linear(width, sum(n_classes), dtype=first.dtype)
@@ -60,14 +62,14 @@ class Network(nn.Module):
     def forward(self, X: Any) -> Any:
         """n x (k_1 + ... + k_d) scores, from an array or sparse matrix."""
         features = self.body(self._tensor(X, like=self.heads.weight))
-        return self.heads(features if features.ndim == 2 else features.reshape(len(features), -1))
+        return self.heads(features.reshape(len(features), -1))
 
     @torch.no_grad()
     def probabilities(self, X: Any, batch_size: int) -> list[Array]:
         """Each dimension's softmax for any number of rows, without dropout or gradients."""
         self.eval()
-        starts = range(0, X.shape[0], batch_size)
-        scores = torch.cat([self(X[start : start + batch_size]) for start in starts]).cpu().double()
+        batches = gen_batches(X.shape[0], batch_size)
+        scores = torch.cat([self(X[rows]) for rows in batches]).cpu().double()
         if not scores.isfinite().all():
             raise diverged("The network's scores are not finite")
         return [g.softmax(1).numpy() for g in scores.split(self.n_classes, dim=1)]
@@ -112,32 +114,18 @@ def diverged(symptom: str) -> ValueError:
 
 def own_copy(module: Any, n_features: int) -> nn.Module:
     """The user's module, or what their factory makes, as a copy on the CPU that we may train."""
-    if not callable(module):
-        raise TypeError(
-            f"module must be a torch.nn.Module, or a function or class that makes one, "
-            f"not {module!r}."
-        )
-    if not isinstance(module, nn.Module):
-        module = module(n_features) if _needs_arguments(module) else module()
-        if not isinstance(module, nn.Module):
-            raise TypeError(
-                f"Calling module must give a torch.nn.Module, not {type(module).__name__}."
-            )
-    return copy.deepcopy(module).cpu()
-
-
-def _needs_arguments(factory: Any) -> bool:
-    signature = inspect.signature(factory)
-    for arguments in ([], ["n_features"]):
+    if callable(module) and not isinstance(module, nn.Module):
         try:
-            signature.bind(*arguments)
-        except TypeError:
-            continue
-        return bool(arguments)
-    raise TypeError(
-        f"A function or class given as module must take no argument, or only the number of "
-        f"features, not {signature}. Set the others with functools.partial."
-    )
+            inspect.signature(module).bind()
+        except TypeError:  # It needs an argument.
+            module = partial(module, n_features)
+        module = module()
+    if not isinstance(module, nn.Module):
+        raise TypeError(
+            "module must be a torch.nn.Module, or a function or class that makes one, "
+            f"but it gives {module!r}."
+        )
+    return copy.deepcopy(module).cpu()
 
 
 def _sparse_tensor(X: Any) -> Tensor:

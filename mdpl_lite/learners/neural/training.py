@@ -1,7 +1,5 @@
-"""Minibatch training: the device, the seed, the passes over the rows and the stopping rule."""
+"""Minibatch training: the device, the seed, a pass over the rows, and its held-out score."""
 
-import copy
-import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -81,10 +79,7 @@ def train_epoch(
     network.train()
     total = 0.0
     for rows in batches:
-        scores = network(X[rows])
-        if not scores.isfinite().all():
-            raise diverged(f"The scores became infinite or NaN in epoch {epoch}")
-        loss = criterion(scores, rows, epoch)
+        loss = criterion(network(X[rows]), rows, epoch)
         if not loss.isfinite():
             raise diverged(f"The loss became {loss.item()} in epoch {epoch}")
         optimiser.zero_grad()
@@ -106,26 +101,3 @@ def judge(
         powers.append(best_power(p, likelihood, weights))
         total += log_likelihood(sharpen(p, powers[-1]), likelihood, weights)
     return total / cell_weights.sum(), powers
-
-
-class BestEpoch:
-    """Keeps the weights and powers of the epoch that scored highest, and says when to stop."""
-
-    # A gain below a thousandth of the likelihood does not prolong training.
-    TOLERANCE = 1e-3
-
-    def __init__(self, patience: int) -> None:
-        self.epoch = 0
-        self.weights: dict[str, Any] = {}
-        self.powers: list[float] = []
-        self.last_epoch = self._patience = patience
-        """Training stops after this epoch, unless a gain puts it off."""
-        self._best = self._last_gain = -math.inf
-
-    def record(self, network: Network, epoch: int, score: float, powers: list[float]) -> None:
-        """Note an epoch's score."""
-        if score > self._last_gain + self.TOLERANCE:
-            self._last_gain, self.last_epoch = score, epoch + self._patience
-        if score > self._best:
-            self._best, self.epoch, self.powers = score, epoch, powers
-            self.weights = copy.deepcopy(network.state_dict())

@@ -101,10 +101,8 @@ class MixtureSearch:
         self, first: float, n_components: int | None, alpha: float | None, gate_alpha: float | None
     ) -> tuple[MixtureSettings, MixtureSettings]:
         """Fill in each None, trying penalties from ``first``. Also return the best single model."""
-        single = self._fit_folds(
-            MixtureSettings(1, first, first), [p.start() for p in self._objectives]
-        )
-        single = self._tune(single, "alpha")
+        starts = [objective.start() for objective in self._objectives]
+        single = self._tune(self._fit_folds(MixtureSettings(1, first, first), starts), "alpha")
         single_alpha, R = single.settings.alpha, n_components or self._affordable
         plain = single
         if alpha is not None:
@@ -154,13 +152,12 @@ class MixtureSearch:
         return bool(gains.mean() > 1e-5 + standard_errors * np.linalg.norm(by_group) / len(gains))
 
     def _fit_folds(self, settings: MixtureSettings, starts: list[Tensor]) -> _TriedSetting:
-        fitted = [p.solve(s, settings, *ROUGH).weights for p, s in zip(self._objectives, starts)]
-        scores = self._held_weight * np.hstack(
-            [
-                _softened_scores(objective.mixture(parameters).marginals(X), weights)
-                for objective, parameters, (X, weights) in zip(self._objectives, fitted, self._held)
-            ]
-        )
+        fitted, by_fold = [], []
+        for objective, start, (X, weights) in zip(self._objectives, starts, self._held):
+            parameters = objective.solve(start, settings, *ROUGH).weights
+            fitted.append(parameters)
+            by_fold.append(_softened_scores(objective.mixture(parameters).marginals(X), weights))
+        scores = self._held_weight * np.hstack(by_fold)
         return _TriedSetting(settings, fitted, scores[scores.mean(axis=1).argmax()])
 
 
