@@ -60,10 +60,10 @@ def parse(S: Any, classes: Any = None) -> Candidates:
         spaces,
         np.column_stack(unknown),
         layout,
+        answers,
+        ordered,
         index,
         top_votes=np.column_stack(top_votes) if any(top.any() for top in top_votes) else None,
-        answers=answers if any(answers) else None,
-        ordered=tuple(ordered) if any(ordered) else None,
     )
 
 

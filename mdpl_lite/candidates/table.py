@@ -46,14 +46,14 @@ class Candidates:
     unknown: Array
     """n x d: the cells that were left blank, and so admit any class, declared or not."""
     layout: Layout
+    answers: list[Answers | None]
+    """Who gave the votes, in each dimension where that is known."""
+    ordered: list[bool]
+    """Whether the table says that each dimension's classes run from low to high."""
     index: Any = None
     """The pandas index, if the table had one."""
     top_votes: Array | None = None
     """n x d: each cell's largest count, or 0 if it carries no votes. None if no cell does."""
-    answers: list[Answers | None] | None = None
-    """Who gave the votes, in each dimension where that is known."""
-    ordered: tuple[bool, ...] | None = None
-    """Whether the table says that a dimension's classes run from low to high. None if none do."""
 
     def __len__(self) -> int:
         return len(self.unknown)
@@ -96,7 +96,7 @@ class Candidates:
             unknown=self.unknown[rows],
             index=None,
             top_votes=None if self.top_votes is None else self.top_votes[rows],
-            answers=self.answers and [given and given.take(rows) for given in self.answers],
+            answers=[given and given.take(rows) for given in self.answers],
         )
 
     def select(self, dimensions: Sequence[int]) -> Self:
@@ -108,8 +108,8 @@ class Candidates:
             unknown=self.unknown[:, list(dimensions)],
             layout=replace(self.layout, names=tuple(self.names[j] for j in dimensions)),
             top_votes=None if self.top_votes is None else self.top_votes[:, list(dimensions)],
-            answers=self.answers and [self.answers[j] for j in dimensions],
-            ordered=self.ordered and tuple(self.ordered[j] for j in dimensions),
+            answers=[self.answers[j] for j in dimensions],
+            ordered=[self.ordered[j] for j in dimensions],
         )
 
     def over(self, classes: list[Array]) -> Self:

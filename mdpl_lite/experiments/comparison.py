@@ -52,13 +52,12 @@ def paired_difference(
     """
     for name in (first, second):
         check_choice("Each method", name, results["method"].unique())
-    both = results[results["method"].isin([first, second])]
-    check_paired(both)
-    others = both.loc[both["method"] == second, [*PLACE, metric]]
-    pairs = both[both["method"] == first].merge(others.rename(columns={metric: "other"}), on=PLACE)
+    is_first, is_second = results["method"] == first, results["method"] == second
+    check_paired(results[is_first | is_second])
+    pairs = results[is_first].merge(results[is_second], on=PLACE, suffixes=("", " 2"))
     if pairs.empty:
         raise ValueError(f"{first!r} and {second!r} have no setting and split in common.")
-    pairs = pairs.assign(difference=pairs[metric] - pairs["other"], pooled="all")
+    pairs = pairs.assign(difference=pairs[metric] - pairs[f"{metric} 2"], pooled="all")
     if isinstance(by, str):
         by = [by]
     means = corrected_means(pairs, "difference", list(by) or ["pooled"], confidence)

@@ -291,7 +291,7 @@ class Learner(BaseEstimator):
         check_is_fitted(self, "classes_")
         given = parse(S)
         # A stand-in for the training table: ``lined_up`` reads only its length and its layout.
-        trained = Candidates([], self.classes_, given.unknown, self._layout)
+        trained = replace(given, layout=self._layout)
         reordered = trained.lined_up(given, what)
         return reordered.over(self.classes_)
 

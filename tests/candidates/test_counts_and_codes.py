@@ -109,19 +109,19 @@ def test_an_ordered_categorical_orders_its_classes():
     risk = pd.Categorical(["high", "low", None, "mid"], [*ORDER, "unused"], ordered=True)
     S = pd.DataFrame({"tree": list("baab"), "risk": risk})
     table = parse(S)
-    assert table.ordered == (False, True) and table.classes[1].tolist() == ORDER
+    assert table.ordered == [False, True] and table.classes[1].tolist() == ORDER
     assert table.masks[1][0].tolist() == [False, False, True]
-    assert table.select([1]).take([0]).ordered == (True,)
-    assert parse(S, {"risk": ORDER}).ordered == (False, True)
+    assert table.select([1]).take([0]).ordered == [True]
+    assert parse(S, {"risk": ORDER}).ordered == [False, True]
     # Declared classes set the masks' columns, which are then in no order.
-    assert parse(S, {"risk": sorted(ORDER)}).ordered is None
-    assert parse(S["tree"]).ordered is None
+    assert parse(S, {"risk": sorted(ORDER)}).ordered == [False, False]
+    assert parse(S["tree"]).ordered == [False]
 
 
 def test_the_order_of_sets_survives_a_split_but_not_new_labels():
     S = pd.DataFrame({"risk": [{"low", "mid"}, {"high": 2, "mid": 1}, "low", None] * 5})
     S.attrs["ordered"] = {"risk": ORDER}
     for part in [*train_test_split(S, test_size=0.5, random_state=0), S[:4], S["risk"]]:
-        assert parse(part).ordered == (True,) and parse(part).classes[0].tolist() == ORDER
+        assert parse(part).ordered == [True] and parse(part).classes[0].tolist() == ORDER
     S.loc[0, "risk"] = "severe"
-    assert parse(S).ordered is None
+    assert parse(S).ordered == [False]

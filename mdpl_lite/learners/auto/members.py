@@ -150,7 +150,9 @@ def fit_estimator(estimator: Any, fold: Fold) -> Member:
     if isinstance(template, Learner):
         masks = cells.candidates()
         classes = [np.arange(k) for k in dimensions.sizes]
-        table = Candidates(masks, classes, cells.weights == 0, Layout(tuple(range(len(masks)))))
+        d = len(masks)
+        layout = Layout(tuple(range(d)))
+        table = Candidates(masks, classes, cells.weights == 0, layout, [None] * d, [False] * d)
         models: list[Any] = [template.fit(X, table).predict_proba]
     else:
         parts = zip(dimensions.split(fold.settled.targets), cells.weights.T)

@@ -31,7 +31,7 @@ def ordered_dimensions(ordinal: Any, table: Candidates, declared: Any) -> Array:
     """
     if isinstance(ordinal, bool) or ordinal is None:
         ordinal = table.names if ordinal else []
-    ordered = np.array(table.ordered or [False] * len(table.names))
+    ordered = np.array(table.ordered)
     given = classes_by_dimension(declared, table.layout)
     for j in find_names("ordinal", ordinal, table.names, "dimensions"):
         name, labels = table.names[j], table.classes[j].tolist()

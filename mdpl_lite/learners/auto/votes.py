@@ -21,14 +21,14 @@ LEAST_RELIABILITY = 0.02
 
 def worker_reliability(table: Candidates) -> pd.DataFrame | None:
     """Workers x dimensions, or None if no vote says who gave it."""
-    if not any(table.answers or []):
+    if not any(table.answers):
         return None
     return pd.DataFrame({name: _reliability(table, j) for j, name in enumerate(table.names)})
 
 
 def _reliability(table: Candidates, j: int) -> dict[Any, float]:
     """Each named worker's reliability in dimension ``j``."""
-    answers = table.answers and table.answers[j]
+    answers = table.answers[j]
     if not answers:
         return {}
     counts, votes = table.counts(j), answers.counts.tocoo()
@@ -58,7 +58,7 @@ def weighted_votes(table: Candidates, reliability: pd.DataFrame | None) -> list[
 
 def _weighted(table: Candidates, j: int, reliability: pd.DataFrame | None) -> Array:
     votes = table.weights[j].astype(np.float32)
-    answers = table.answers and table.answers[j]
+    answers = table.answers[j]
     rated = {} if reliability is None else reliability.iloc[:, j].dropna().to_dict()
     if answers and rated:
         usual = np.median(list(rated.values()))

@@ -26,14 +26,8 @@ HISTORY = 10
 Function: TypeAlias = Callable[[Tensor], tuple[float, Tensor]]
 Preconditioner: TypeAlias = Callable[[Tensor], Tensor]
 """Multiplies a gradient by an estimate of the inverse Hessian."""
-
-
-class _Pair(NamedTuple):
-    """One step s of the weights, the change y of the gradient over it, and s·y."""
-
-    s: Tensor
-    y: Tensor
-    sy: float
+_Pair: TypeAlias = tuple[Tensor, Tensor, float]
+"""One step s of the weights, the change y of the gradient over it, and s·y."""
 
 
 class Solution(NamedTuple):
@@ -102,7 +96,7 @@ def lbfgs(
         new_weights, value, new_gradient = found
         s, y = new_weights - weights, new_gradient - gradient
         if (sy := _dot(s, y)) > 0:
-            history.append(_Pair(s, y, sy))
+            history.append((s, y, sy))
         weights, gradient = new_weights, new_gradient
         values.append(value)
         on_step()

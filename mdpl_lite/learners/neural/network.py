@@ -62,7 +62,8 @@ class Network(nn.Module):
     def forward(self, X: Any) -> Any:
         """n x (k_1 + ... + k_d) scores, from an array or sparse matrix."""
         features = self.body(self._tensor(X, like=self.heads.weight))
-        return self.heads(features.reshape(len(features), -1))
+        # Without hidden layers the features may be sparse, which cannot be reshaped.
+        return self.heads(features if features.ndim == 2 else features.reshape(len(features), -1))
 
     @torch.no_grad()
     def probabilities(self, X: Any, batch_size: int) -> list[Array]:

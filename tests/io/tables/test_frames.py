@@ -81,7 +81,7 @@ def test_order_and_types_travel_with_the_rows():
     frame = pd.DataFrame({"tag": list("abab") * 3, "risk": ["low-mid", "high", "mid", "low"] * 3})
     data = read_table(frame, "risk", ordinal="risk", classes={"risk": RISKS}, types={"tag": "text"})
     X, _, S, _ = train_test_split(data.X, data.S, random_state=0)
-    assert parse(S).ordered == (True,) and parse(S).classes[0].tolist() == RISKS
+    assert parse(S).ordered == [True] and parse(S).classes[0].tolist() == RISKS
     assert X.attrs["types"] == {"tag": "text"}
 
 
