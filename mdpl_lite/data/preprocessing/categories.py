@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from ...common.arguments import warn
 from ...common.arrays import Array
@@ -79,9 +78,9 @@ class Categories(_Levels):
         return [f"{self.name}={shown(value)}" for value in self.values]
 
     def encode(self, column: pd.Series) -> Any:
-        # An identity matrix, whose extra row of zeros is what the code -1 finds.
-        one_hot = sparse.eye(len(self.values) + 1, len(self.values), format="csr")
-        return one_hot[self._codes(column)]
+        codes = self._codes(column)
+        rows = np.flatnonzero(codes >= 0)
+        return rows, codes[rows], np.ones(len(rows))
 
 
 class Ranks(_Levels):

@@ -26,7 +26,7 @@ class Column:
         return [str(self.name)]
 
     def encode(self, column: pd.Series) -> Any:
-        """Its outputs: numbers in an array with NaN where missing, or counts in a CSR matrix."""
+        """Its outputs: a dense matrix with NaN where missing, or (rows, outputs, values)."""
         raise NotImplementedError
 
 
@@ -59,7 +59,7 @@ def _foreign_column(column: Any) -> Any:
 def labelled(matrix: Any, index: Any, names: Any) -> pd.DataFrame:
     """A matrix as a DataFrame, whose columns are sparse if the matrix is."""
     if not sparse.issparse(matrix):
-        return pd.DataFrame(matrix, index=index, columns=names, copy=False)
+        return pd.DataFrame(matrix, index=index, columns=pd.Index(names).copy(), copy=False)
     # Not DataFrame.sparse.from_spmatrix: pandas 3 reads the entries that it omits as NaN.
     by_column = matrix.tocsc()
     arrays = {j: pd.arrays.SparseArray.from_spmatrix(by_column[:, [j]]) for j in range(len(names))}

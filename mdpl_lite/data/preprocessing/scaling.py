@@ -39,8 +39,9 @@ class Scaling:
         x: Array = np.where(np.isnan(numbers), self.fill, numbers)
         x.clip(self.low, self.high, out=x)
         rows, j = np.nonzero((x < self.fill - self.radius) | (x > self.fill + self.radius))
-        d, r = x[rows, j] - self.fill[j], np.take(self.radius, j)
-        x[rows, j] = self.fill[j] + np.sign(d) * r * (2 - r / np.abs(d))
+        if len(rows):
+            d, r = x[rows, j] - self.fill[j], np.take(self.radius, j)
+            x[rows, j] = self.fill[j] + np.sign(d) * r * (2 - r / np.abs(d))
         return x
 
     def count_far_out(self, numbers: Array) -> Array:

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from ...common.arrays import Array
@@ -41,8 +40,7 @@ class Terms(Column):
         rows, outputs, counts = self._count(as_strings(column))
         weights = (1 + np.log(counts)) * self.idf[outputs]
         lengths = np.sqrt(np.bincount(rows, weights**2))
-        shape = len(column), len(self.terms)
-        return sparse.csr_matrix((weights / lengths[rows], (rows, outputs)), shape)
+        return rows, outputs, weights / lengths[rows]
 
     def _count(self, texts: Array) -> Array:
         """Three arrays, with an entry for each known term of each text: row, term and count."""
@@ -97,8 +95,11 @@ def _word_pattern(other_script: bool) -> re.Pattern[str]:
 
 
 def _in_other_script(texts: Array) -> bool:
+    beyond_ascii = [text for text in texts if not text.isascii()]
+    if not beyond_ascii:
+        return False
     sign = re.compile(rf"[{UNSPACED}]|\w[{_marks()}]")
-    found = len(list(filter(sign.search, texts)))
+    found = sum(sign.search(text) is not None for text in beyond_ascii)
     return bool(found > _OTHER_SCRIPT_SHARE * (texts != "").sum())
 
 

@@ -27,7 +27,7 @@ from .dates import Dates, learn_dates
 from .numbers import Numbers, holds_quantities, learn_numeric_strings, type_of
 from .scaling import Scaling, SparseScaling, learn_scaling
 from .text import Terms, learn_terms
-from .vectors import learn_embeddings, learn_vectors
+from .vectors import Embeddings, learn_embeddings, learn_vectors
 
 MAX_CATEGORIES = 200
 MAX_DENSE_BYTES = 100e6
@@ -238,6 +238,10 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
         texts = [column for column in columns if isinstance(column, Terms)]
         self._counted = [*categories, *texts]
         self._has_text = bool(texts)
+        self._widths = [len(column.labels()) for column in self._counted]
+        for column in columns:
+            if isinstance(column, Embeddings):
+                column.device = self.device
         self.n_numeric_ = len(scaling.scale)
         if isinstance(scaling, SparseScaling):
             self.columns_ = list(range(self.n_numeric_))
@@ -272,7 +276,8 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
 
     def encode(self, X: Any) -> Any:
         """As ``transform``, but CSR if there is text or it is wide, and otherwise an array."""
-        check_is_fitted(self)
+        if not hasattr(self, "state_"):
+            check_is_fitted(self)
         scaling = self.state_[0]
         if isinstance(scaling, SparseScaling):
             self._check_width(np.shape(X)[1])
@@ -301,12 +306,20 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
 
     def _with_counts(self, dense: Array, frame: pd.DataFrame) -> Any:
         """Append the categories and terms."""
-        blocks = [column.encode(frame[column.name]) for column in self._counted]
-        counts = sparse.hstack(blocks, format="csr")
-        is_wide = self._mostly_zeros and counts.shape[1] > _WIDE
-        if self._has_text or is_wide or self._is_large(len(frame)):
+        n, n_dense = dense.shape
+        entries, width = [], 0
+        for column, n_outputs in zip(self._counted, self._widths):
+            rows, outputs, values = column.encode(frame[column.name])
+            entries.append((rows, width + outputs, values))
+            width += n_outputs
+        rows, outputs, values = map(np.concatenate, zip(*entries))
+        if self._has_text or (self._mostly_zeros and width > _WIDE) or self._is_large(n):
+            counts = sparse.csr_matrix((values, (rows, outputs)), shape=(n, width))
             return sparse.hstack([sparse.csr_matrix(dense), counts], format="csr")
-        return np.asfortranarray(np.hstack([dense, counts.toarray(order="F")]))
+        whole = np.zeros((n, n_dense + width), order="F")
+        whole[:, :n_dense] = dense
+        whole[rows, n_dense + outputs] = values
+        return whole
 
     @property
     def _mostly_zeros(self) -> bool:
@@ -344,8 +357,9 @@ class TablePreprocessor(TransformerMixin, BaseEstimator):
         if column_names(X) is None or (trained_by_position and X is not frame):
             self._check_width(frame.shape[1])
             frame.columns = self.columns_
-        require(self.columns_, frame.columns)
-        return pd.DataFrame(frame)  # without attrs, which pandas would copy for every column
+        require(self.columns_, dict.fromkeys(frame.columns.tolist()))
+        # Without attrs, which pandas would copy for every column.
+        return pd.DataFrame(frame) if frame.attrs else frame
 
     def _check_width(self, width: int) -> None:
         if width != self.n_features_in_:
@@ -358,6 +372,13 @@ def _numeric(columns: list[Column]) -> list[Column]:
 
 def _numbers(frame: pd.DataFrame, numeric: list[Column]) -> Array:
     """The outputs that are numbers, before scaling, with NaN where they are missing."""
+    # A table of plain numbers is converted at once: for one row, each column would cost 40 µs.
+    expected = [column.name for column in numeric if type(column) is Numbers]
+    is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in frame.dtypes)
+    if is_plain and frame.columns.tolist() == expected:
+        numbers = np.asfortranarray(frame.to_numpy(dtype=float))
+        if not np.isinf(numbers).any():  # or else the column itself names the row
+            return numbers
     blocks = [column.encode(frame[column.name]) for column in numeric]
     return np.asfortranarray(np.hstack([np.empty((len(frame), 0)), *blocks]))
 

@@ -35,7 +35,10 @@ UNSPACED = (
 
 def tidy(text: str) -> str:
     """Compose accents, drop invisible marks and surplus spaces, and write ``1.0`` as ``1``."""
-    text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    if text.isascii() and text.isalnum():
+        return str(text)
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
     text = " ".join(text.split())
     if text.startswith('="') and text.endswith('"') and text.count('"') == 2:
         text = text[2:-1]  # how exports keep a spreadsheet from turning 007 into 7
