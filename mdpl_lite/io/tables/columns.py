@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...data.values.spelling import listing
 from .features import FeatureColumn
 from .grid import Grid
 from .identifiers import looks_like_id, named_like_id
@@ -34,10 +33,6 @@ def read_features(
         else:
             feature = FeatureReading(chosen.get(name) or grid.types.get(name))
             columns[name] = FeatureColumn(grid, name, feature, name in chosen, reading.decimal)
-    if grid.repeated:
-        grid.notes.append(
-            f"The name {listing(sorted(grid.repeated))} is repeated, and was numbered."
-        )
 
     X = _convert(grid, columns, reading, Reading())
     for position, (name, values) in enumerate(X.items()):
@@ -90,26 +85,23 @@ def _convert(
     numbers = [own for own in columns.values() if own.type == "number"]
     dates = [own for own in columns.values() if own.type == "date"]
     recalled = before.decimal if reading.delimiter == before.delimiter else None
-    decimal = _agreed(numbers, recalled or _mark_that_suits(reading.delimiter, numbers))
-    dayfirst = _agreed(dates, before.dayfirst)
+    recalled = recalled or _mark_that_suits(reading.delimiter, numbers)
+    decimal = _convention(reading.decimal, numbers, recalled)
+    dayfirst = _convention(reading.dayfirst, dates, before.dayfirst)
     values = {}
     for name, column in columns.items():
         if column.type in ("category", "text"):
             values[name] = column.to_words()
         elif column.type == "number":
-            values[name] = column.to_values(reading.decimal or _agreed([column], decimal))
+            values[name] = column.to_values(_convention(reading.decimal, [column], decimal))
             if column.shown == {reading.delimiter} and not reading.decimal:
                 column.note(
                     "its commas were read as decimal marks. If they separate codes, pass "
                     f"types={ {name: 'category'} }."
                 )
-        elif reading.dayfirst is None:
-            values[name] = column.to_values(_agreed([column], dayfirst))
         else:
-            values[name] = column.to_values(reading.dayfirst)
-    reading.decimal = reading.decimal or decimal
-    if reading.dayfirst is None:
-        reading.dayfirst = dayfirst
+            values[name] = column.to_values(_convention(reading.dayfirst, [column], dayfirst))
+    reading.decimal, reading.dayfirst = decimal, dayfirst
     X = pd.DataFrame(values, range(len(grid.lines)))
     return _one_row_each(X, grid.items) if grid.items else X
 
@@ -124,8 +116,10 @@ def _one_row_each(X: pd.DataFrame, items: list[list[int]]) -> pd.DataFrame:
     return result
 
 
-def _agreed(columns: list[FeatureColumn], otherwise: Any) -> Any:
-    """Return the convention that these columns show, which is None if they show both."""
+def _convention(given: Any, columns: list[FeatureColumn], otherwise: Any) -> Any:
+    """Return the caller's, or else the one that these columns show: None if they show both."""
+    if given is not None:
+        return given
     shown = {convention for column in columns for convention in column.shown}
     if not shown:
         return otherwise

@@ -108,9 +108,7 @@ class FeatureColumn(GridColumn):
 
     def _respell(self, words: dict[str, str], known: list[str]) -> dict[str, str]:
         """Give each cell's word its known spelling, or else its commonest."""
-        counts: Counter[str] = Counter()
-        for cell, word in words.items():
-            counts[word] += self.rows[cell]
+        counts = Counter(words[cell] for cell in self.cells if cell in words)
         # One-letter codes, such as musical keys or alleles, may differ in nothing but case.
         often = max(2, len(self.cells) / 50)
         letters = [word for word in counts if len(word) == 1 and counts[word] > often]
@@ -135,12 +133,17 @@ class FeatureColumn(GridColumn):
                 return self._finite(self.plain.values)
             self._parse(self._filled())
 
-        if convention is None:
-            self._check_ambiguity()
+        for cell, value in self.values.items():
+            if convention is None and value.ambiguous:
+                raise self.fault(cell, _AMBIGUOUS[self.type].format(cell, *value.under.values()))
+            if value.unit and self.type != "number":
+                raise self.fault(
+                    cell,
+                    f"the time zone in {cell!r} is not known. Replace {value.unit!r} by an offset "
+                    "such as +05:30, or give the column the type 'ignore' in types=.",
+                )
         if self.type == "number":
             self._check_units()
-        else:
-            self._check_zones()
         if self.unread:
             self._excuse_unread()
 
@@ -153,20 +156,6 @@ class FeatureColumn(GridColumn):
                 f"years of two digits, as in {short[0]!r}, were read as {FIRST_YEAR} or later."
             )
         return column.astype("datetime64[s]")
-
-    def _check_ambiguity(self) -> None:
-        for cell, value in self.values.items():
-            if value.ambiguous:
-                raise self.fault(cell, _AMBIGUOUS[self.type].format(cell, *value.under.values()))
-
-    def _check_zones(self) -> None:
-        for cell, value in self.values.items():
-            if value.unit:
-                raise self.fault(
-                    cell,
-                    f"the time zone in {cell!r} is not known. Replace {value.unit!r} by an offset "
-                    "such as +05:30, or give the column the type 'ignore' in types=.",
-                )
 
     def _check_units(self) -> None:
         """Refuse to mix kg with g, or 12% with 12, in one file or between two."""

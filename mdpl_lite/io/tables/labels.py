@@ -96,10 +96,9 @@ def _to_sets(column: LabelColumn, label: dict[str, Any]) -> list[Any]:
 def _check_new_classes(column: LabelColumn, new: list[str]) -> None:
     given = column.given
     if new and column.closed:
-        parts = map(str.strip, re.split("[;,/]| or ", new[0]))
-        word = next((part for part in parts if part not in given), new[0])
+        word = new[0]
         raise column.fault_in(
-            new[0],
+            word,
             f"{word!r} is not among its classes=, {listing(given)}.{suggest(word, given)} If it "
             "stands for several of them, pass aliases=, or ordinal= for a range.",
         )
