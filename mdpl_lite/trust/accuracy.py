@@ -9,7 +9,7 @@ import numpy as np
 from ..common.arguments import warn
 from ..common.arrays import Array
 from .evidence import EXACT, OUTSIDE, TRUSTED, Evidence
-from .intervals import imputed, interval
+from .intervals import interval, stratified_mean
 from .uniform import uniform_estimate, uniformity_test
 from .warning import TrustWarning
 
@@ -189,7 +189,7 @@ def _from_checks(evidence: Evidence, by_kind: Array, trusting: bool) -> Accuracy
     checked, kinds, strata = evidence.checked, evidence.kinds, evidence.strata(trusting)
     outcomes = [evidence.truth == evidence.predicted, kinds == EXACT]
     right = np.select([checked, strata == TRUSTED], outcomes, np.nan)
-    estimate = float(imputed(right, strata, by_kind[kinds]).mean())
+    estimate = stratified_mean(right, strata, by_kind[kinds])
     unchecked = ~np.isin(strata, [TRUSTED, *strata[checked]])
     if unchecked.any() and not checked.any():
         estimate = np.nan

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import bdtrc
 
 from ..candidates import parse, parse_labels
 from ..candidates.checks import read_checked, with_truth
@@ -15,7 +14,6 @@ from ..common.arguments import check_number, warn
 from ..common.arrays import Array
 from ..learners.held_out import group_codes
 from .evidence import joined
-from .models import LearnerView, read_sets, view
 from .warning import TrustWarning
 
 _NEVER_LISTED = -1.0
@@ -44,20 +42,6 @@ class Calibration:
     """n x d: the cells that nobody filled in."""
     groups: Array
     """A number for each row's group, from 0."""
-
-    @classmethod
-    def from_model(
-        cls, model: Any, X: Any, S: Any, *, checked: Any = None, groups: Any = None
-    ) -> Self:
-        """Score rows that the model was not fitted on. The dimensions keep the order of ``S``."""
-        table = read_sets(X, S)
-        fitted = view(model, X, table)
-        if isinstance(fitted, LearnerView) and fitted.has_held_out:
-            _refuse_training_rows(fitted.learner, fitted.encode(X))
-        probabilities = fitted.probabilities(X)
-        return cls.from_probabilities(
-            probabilities, fitted.classes, table, checked=checked, groups=groups
-        )
 
     @classmethod
     def from_probabilities(
@@ -182,20 +166,3 @@ class Calibration:
 def _scores(p: Array) -> Array:
     """The probabilities, but 1 for the likeliest class, which is therefore always listed."""
     return np.where(p == p.max(axis=1, keepdims=True), 1.0, np.asarray(p, dtype=float))
-
-
-def _refuse_training_rows(learner: Any, X: Any) -> None:
-    """Refuse rows that equal training rows more often than new rows would.
-
-    A new row equals a training row about as often as one training row equals another. That share
-    is noisy in a small table, so its square root is allowed, and a tenth more. (If a tenth of the
-    rows are reused, 90% sets still cover 89%.)
-    """
-    matches = learner.training_rows(X)
-    chance = min(math.sqrt(learner.share_repeated) + 0.1, 1)
-    if bdtrc(matches.sum() - 1, len(matches), chance) < 0.001:
-        raise ValueError(
-            f"{matches.sum()} of the {len(matches)} calibration rows are rows that the model was "
-            "fitted on. It is too sure of those, so the sets would cover less than they promise. "
-            "Keep some rows out of fit, and calibrate on them."
-        )

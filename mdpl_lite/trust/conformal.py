@@ -1,12 +1,13 @@
 """Split conformal prediction sets, calibrated on candidate sets or true labels."""
 
+import math
 from typing import Any
 
 import pandas as pd
+from scipy.special import bdtrc
 
-from ..candidates import parse
 from .calibration import Calibration
-from .models import view
+from .models import LearnerView, read_sets, view
 
 
 def predict_sets(
@@ -84,11 +85,13 @@ def predict_sets(
     >>> [sorted(cell) for cell in sets]
     [['a'], ['a', 'b'], ['b']]
     """
-    table = parse(S_calibration)
-    calibration = Calibration.from_model(
-        model, X_calibration, table, checked=checked, groups=groups
+    table = read_sets(X_calibration, S_calibration)
+    fitted = view(model, X_calibration, table)
+    if isinstance(fitted, LearnerView) and fitted.has_held_out:
+        _refuse_training_rows(fitted.learner, fitted.encode(X_calibration))
+    calibration = Calibration.from_probabilities(
+        fitted.probabilities(X_calibration), fitted.classes, table, checked=checked, groups=groups
     )
-    fitted = view(model, X, table)
     index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
     return calibration.sets(
         fitted.probabilities(X),
@@ -98,3 +101,20 @@ def predict_sets(
         by_class=by_class,
         drop_unknown=drop_unknown,
     )
+
+
+def _refuse_training_rows(learner: Any, X: Any) -> None:
+    """Refuse rows that equal training rows more often than new rows would.
+
+    A new row equals a training row about as often as one training row equals another. That share
+    is noisy in a small table, so its square root is allowed, and a tenth more. (If a tenth of the
+    rows are reused, 90% sets still cover 89%.)
+    """
+    matches = learner.training_rows(X)
+    chance = min(math.sqrt(learner.share_repeated) + 0.1, 1)
+    if bdtrc(matches.sum() - 1, len(matches), chance) < 0.001:
+        raise ValueError(
+            f"{matches.sum()} of the {len(matches)} calibration rows are rows that the model was "
+            "fitted on. It is too sure of those, so the sets would cover less than they promise. "
+            "Keep some rows out of fit, and calibrate on them."
+        )

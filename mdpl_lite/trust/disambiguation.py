@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ..learners.pipelines import unwrap
 from .models import read_sets, view
 from .posterior import judge
 
@@ -64,9 +63,8 @@ def disambiguate(
     fitted = view(model, X, table)
     if return_confidence and not fitted.estimates_truth:
         raise ValueError(
-            f"This {type(unwrap(model)[1]).__name__} gives scores, not probabilities of the true "
-            "label, so it has no confidence to report. Use AutoMDPL, SelfTraining, ProductMixture "
-            'or loss="likelihood".'
+            "This model gives scores, not probabilities of the true label, so it has no confidence "
+            'to report. Use AutoMDPL, SelfTraining, ProductMixture or loss="likelihood".'
         )
     result = judge(fitted, fitted.held_out(X), table, overrule=overrule, noise=noise)
     labels = table.layout.build(result.labels, table.index)

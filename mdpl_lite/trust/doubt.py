@@ -71,8 +71,7 @@ def doubtful_cells(
         ``dimension`` its column. ``suggestion`` is the likeliest label, which may be no candidate,
         and ``confidence`` its probability. ``outside`` is the probability that the set misses the
         truth, and is 0 for a full set or an unknown cell. Sorted by ``outside``, highest first,
-        then by ``confidence``, lowest first. ``attrs["noise"]`` holds each dimension's rate, and
-        ``attrs["assumed"]`` lists the dimensions for which it is only the assumed 1%.
+        then by ``confidence``, lowest first. ``attrs["noise"]`` holds each dimension's rate.
 
     Examples
     --------
@@ -110,7 +109,6 @@ def doubtful_cells(
         }
     ).sort_values(["outside", "confidence"], ascending=[False, True], ignore_index=True)
     cells.attrs["noise"] = dict(zip(names, result.noise.tolist()))
-    cells.attrs["assumed"] = names[(fitted.noise == 0) & (noise is None)].tolist()
     return cells
 
 

@@ -12,10 +12,10 @@ TAIL = 0.025
 """The chance of missing the truth on each side of a 95% interval."""
 
 
-def imputed(values: Array, strata: Array, guesses: Array) -> Array:
-    """Each cell's stratum mean, ignoring NaN, or else its guess. Their mean is the estimate."""
+def stratified_mean(values: Array, strata: Array, guesses: Array) -> float:
+    """The mean over cells of each one's stratum mean, ignoring NaN, or else of its guess."""
     means = pd.Series(values.ravel()).groupby(strata.ravel()).transform("mean")
-    return np.where(np.isnan(means), guesses.ravel(), means).reshape(values.shape)
+    return float(np.where(means.isna(), guesses.ravel(), means).mean())
 
 
 def interval(

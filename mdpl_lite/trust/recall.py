@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .evidence import TRUSTED, Evidence
-from .intervals import imputed, interval
+from .intervals import interval, stratified_mean
 
 
 def estimate_recall(
@@ -66,7 +66,7 @@ def _recall(part: Evidence, a: int, sets_hold_truth: bool) -> tuple[float, float
     shares, limits = [], []
     for cells in (part.predicted == a, part.predicted != a):
         values, own = np.where(cells, is_member, 0), np.where(cells, strata, TRUSTED)
-        shares.append(imputed(values, own, possible / part.sizes).mean())
+        shares.append(stratified_mean(values, own, possible / part.sizes))
         limits.append(interval(values, own, part.groups, new_rows=False))
     estimate = np.nan
     if (part.truth == a).any() or (trusted.all() and sum(shares)):

@@ -31,7 +31,7 @@ def draw(n, noise, seed=0):
 def test_outside_and_confidence_are_calibrated_under_the_true_rate():
     X, Y, S, wrong = draw(8000, 0.1)
     table = doubtful_cells(Oracle(), X, S, noise=0.1, cv="prefit")
-    assert table.attrs == {"noise": {0: 0.1}, "assumed": []}
+    assert table.attrs == {"noise": {0: 0.1}}
     assert table["outside"].is_monotonic_decreasing
     events = {"outside": wrong[table["row"]], "confidence": Y[table["row"]] == table["suggestion"]}
     for column, happened in events.items():
@@ -59,7 +59,7 @@ def test_labels_that_are_hard_to_predict_are_not_called_wrong(signal):
     X = np.column_stack([np.eye(4)[site], rng.normal(size=600)])
     y = np.where(rng.random(600) < signal, site, rng.integers(4, size=600))
     table = doubtful_cells(LogisticRegression(), X, y)
-    assert table.attrs == {"noise": {0: 0.01}, "assumed": [0]}
+    assert table.attrs == {"noise": {0: 0.01}}
     assert table["outside"].max() < 0.2
 
 
@@ -71,7 +71,7 @@ def test_a_rate_comes_from_the_caller_or_else_from_the_learner():
     c = np.array([len(cell) for cell in S])
     for given, rate in [(None, 0.2), (0.05, 0.05), (0, 0)]:
         table = doubtful_cells(learner, X, S, noise=given)
-        assert table.attrs == {"noise": {0: pytest.approx(rate)}, "assumed": []}
+        assert table.attrs == {"noise": {0: pytest.approx(rate)}}
         if_wrong, if_right = rate * (1 - inside) / (4 - c).clip(1), (1 - rate) * inside / c
         expected = if_wrong / (if_wrong + if_right)
         # The learner also weighs a cell's candidates, which moves the chances a little.

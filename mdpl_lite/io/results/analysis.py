@@ -1,7 +1,7 @@
 """``Analysis``: the whole job, from a table to a folder of results."""
 
 import warnings
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from .assessment import Assessment
 from .checks import Sheets
 from .description import describe_features, describe_sets
 from .fitting import Examples, make_learner
-from .folder import ResultsFolder, Writer
+from .folder import ResultsFolder
 from .inputs import noting, read_data, read_rows
 from .model import MODEL, save_model
 from .scoring import Scores, score, stacked
@@ -167,39 +167,39 @@ class Analysis(AnalysisSettings):
 
         A ``learner`` of your own can only be pickled, so it is left out unless ``allow_pickle``.
         """
-        folder = self._folder
-        tables = {"labels.csv": self.cleaned, "predictions.csv": self.predictions}
-        for name, table in self.tables.items():
-            tables[folder.free_name(f"{name}.csv")] = table.round(DIGITS)
+        # Whatever takes time is done before the folder is locked.
+        folder, cleaned, predictions = self._folder, self.cleaned, self.predictions
+        tables = {name: table.round(DIGITS) for name, table in self.tables.items()}
         if self.checked:  # typed by hand, so they are the one input that is worth a copy
-            tables[folder.free_name("checks-used.csv")] = self.sheet.dropna(subset="true label")
-        sheet = folder.free_name("to-check.csv")
+            tables["checks-used"] = self.sheet.dropna(subset="true label")
         if to_check := len(self.sheet) - len(self._answered):
-            tables[sheet] = self.sheet
+            tables["to-check"] = self.sheet
+        has_model = allow_pickle or isinstance(self.model, AutoMDPL)
 
-        writers: dict[str, Writer] = {name: partial(write_csv, own) for name, own in tables.items()}
-        writers[SETTINGS] = partial(write_json, self.parameters())
-        if allow_pickle or isinstance(self.model, AutoMDPL):
-            self.model.calibration_ = self._prediction_sets
-            writers[MODEL] = partial(save_model, self.model, allow_pickle=allow_pickle)
-        else:
-            warn("Your learner was left out of the folder. save(allow_pickle=True) pickles it.")
-
-        report = folder.free_name("report.html")
-        html = page.report(
-            analysis=self,
-            test=self._test,
-            references=self._scores,
-            judged=self._judged,
-            learner=unwrap(self.model)[1],
-            sheet=sheet,
-            to_check=to_check,
-            has_model=MODEL in writers,
-            no_evidence=cautions.NO_EVIDENCE,
-        )
-        writers[report] = lambda path: path.write_text(html, encoding="utf-8", errors="replace")
-        if moved_to := folder.write(writers, self._findings()):
-            warn(f"The folder held earlier results. They have moved to {moved_to}.")
+        with folder.saving(self._findings()) as draft:
+            write_csv(cleaned, draft / "labels.csv")
+            write_csv(predictions, draft / "predictions.csv")
+            for name, table in tables.items():
+                write_csv(table, draft / folder.free_name(f"{name}.csv"))
+            write_json(self.parameters(), draft / SETTINGS)
+            if has_model:
+                self.model.calibration_ = self._prediction_sets
+                save_model(self.model, draft / MODEL, allow_pickle=allow_pickle)
+            else:
+                warn("Your learner was left out of the folder. save(allow_pickle=True) pickles it.")
+            html = page.report(
+                analysis=self,
+                test=self._test,
+                references=self._scores,
+                judged=self._judged,
+                learner=unwrap(self.model)[1],
+                sheet=folder.free_name("to-check.csv"),
+                to_check=to_check,
+                has_model=has_model,
+                no_evidence=cautions.NO_EVIDENCE,
+            )
+            report = folder.free_name("report.html")
+            (draft / report).write_text(html, encoding="utf-8", errors="replace")
         return folder.path / report
 
     @cached_property

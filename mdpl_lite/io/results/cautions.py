@@ -10,12 +10,12 @@ import pandas as pd
 
 from ...common.arrays import Array
 from ...learners.pipelines import unwrap
+from ...learners.row_identity import row_codes
 from .assessment import Assessment
 from .checks import Sheets
 from .description import some
 from .fitting import Examples
 from .settings import FEWEST_CHECKS
-from .split import row_patterns
 
 NO_EVIDENCE = "no evidence that the model beats the constant."
 _MOST_DISPLACED = 0.1
@@ -49,7 +49,7 @@ def about_split(examples: Examples) -> Iterator[str]:
             "together. The accuracy holds only for new rows with these same values, and no "
             "verdict is given."
         )
-    elif (pd.Series(split.folds).groupby(row_patterns(X)).nunique() > 1).any():
+    elif (pd.Series(split.folds).groupby(row_codes(X)).nunique() > 1).any():
         yield (
             "Some rows were tested on a model that had seen other rows with the same features. "
             "That is fair if those are common values. If they describe one item, the accuracy is "

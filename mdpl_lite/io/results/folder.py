@@ -18,18 +18,16 @@ in ``_ARRIVING``. Moving them up undoes or finishes the save.
 import itertools
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from filelock import FileLock
 
+from ...common.arguments import warn
 from ..saved.records import FORMAT, RECORD, SETTINGS, check_format, checksum, read_json, versions
 from .writing import write_json
-
-Writer: TypeAlias = Callable[[Path], object]
-"""Makes a file, or a folder of files, at the path that it is given."""
 
 _LEAVING, _ARRIVING, _LOCK = ".mdpl-leaving", ".mdpl-arriving", ".mdpl-lock"
 
@@ -40,8 +38,6 @@ class ResultsFolder:
     def __init__(self, path: Path, inputs: Iterable[Path], names: Iterable[str]) -> None:
         self.path = path
         self.inputs = {source: checksum(source) for source in inputs}
-        if self.path.is_file():
-            raise NotADirectoryError(f"{self.path} is a file. Choose a folder for the results.")
         self.path.mkdir(parents=True, exist_ok=True)
         if not os.access(self.path, os.W_OK):
             raise PermissionError(f"{self.path} cannot be written to. Choose another folder.")
@@ -49,18 +45,20 @@ class ResultsFolder:
             self._check(names)
 
     def free_name(self, name: str) -> str:
-        """``name``, or a numbered form of it if a file that must stay has that name."""
-        with self._locked():
-            return next(other for other in numbered(name) if not self._obstacle(other))
+        """``name``, or a numbered form of it if a file that must stay has that name.
 
-    def write(self, writers: Mapping[str, Writer], findings: Any) -> Path | None:
-        """Write a run's files and their record. Return where any run before it has moved to."""
+        Ask while ``saving``, when no other run can take it.
+        """
+        return next(other for other in numbered(name) if not self._obstacle(other))
+
+    @contextmanager
+    def saving(self, findings: Any) -> Iterator[Path]:
+        """Yield an empty folder. If the block succeeds, its files become the latest run."""
         arriving = self.path / _ARRIVING
         with self._locked():
             (self.path / _LEAVING).mkdir()
             arriving.mkdir()
-            for name, write in writers.items():
-                write(arriving / name)
+            yield arriving
             files = sorted(path for path in arriving.rglob("*") if path.is_file())
             outputs = {path.relative_to(arriving).as_posix(): checksum(path) for path in files}
             record = {
@@ -74,10 +72,11 @@ class ResultsFolder:
             for path in [*files, arriving / RECORD]:
                 with path.open("rb+") as file:
                     os.fsync(file.fileno())
-            self._check([*writers, RECORD])
+            self._check(os.listdir(arriving))
             moved_to = self._move_earlier()
             self._settle()
-        return moved_to
+        if moved_to:
+            warn(f"The folder held earlier results. They have moved to {moved_to}.")
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -51,14 +51,10 @@ class AnalysisSettings:
             setattr(self, name, convert(name, getattr(self, name)))
         source = self.path if isinstance(self.path, Path) else Path("table")
         self.output_dir = as_path(self.output_dir or source.with_name(f"{source.stem}-results"))
-        if isinstance(self.forbidden, Mapping):
-            self.forbidden = [self.forbidden]
 
-        check_choice("class_weight", self.class_weight, [None, "balanced"])
+        # The learner checks its own options, before the first fit.
         check_number("n_checks", self.n_checks, FEWEST_CHECKS, whole=True)
         check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
-        if self.noise not in (None, "auto"):
-            check_number('noise, if it is not "auto",', self.noise, 0, 0.499)
         if self.coverage is not None:
             check_number("coverage", self.coverage, 0.01, 0.999)
         for option in self.set_options:

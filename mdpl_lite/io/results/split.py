@@ -17,6 +17,7 @@ from ...learners.held_out import (
     linked_groups,
     near_copy_groups,
 )
+from ...learners.row_identity import row_codes
 from ..tables.table import Table
 from .description import text_columns
 from .identity import lots
@@ -74,17 +75,12 @@ def split_rows(data: Table, keys: Array, seed: int, checked: Array) -> Split:
     return Split(lots(keys, seed).argsort(), units, folds, chosen is groups)
 
 
-def row_patterns(X: pd.DataFrame) -> Array:
-    """A number that is equal for rows with equal features."""
-    return np.asarray(pd.util.hash_pandas_object(X, index=False))
-
-
 def _item_names(data: Table) -> list[Any]:
     """Columns whose value two rows share only if they are about one item, however many rows do."""
     X = data.X
     names = [X.index, *(X[name] for name in text_columns(data))]
     # Rows do not agree by chance in two columns that each tell most of the distinct rows apart.
-    patterns = row_patterns(X)
+    patterns = row_codes(X)
     if (X.nunique() > len(set(patterns)) / 2).sum() >= 2:
         names.append(patterns)
     return names

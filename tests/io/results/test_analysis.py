@@ -267,6 +267,8 @@ def test_a_learner_is_pickled_only_on_request(tmp_path):
     ("options", "message"),
     [
         ({"noise": 0.7}, "noise"),
+        ({"noise": "10%"}, "noise"),
+        ({"class_weight": "balance"}, "class_weight"),
         ({"sets_from": "brak"}, "Did you mean 'bark'"),
         ({"forbidden": {"y": "oak", "z": "elm"}}, "'z'"),
         ({"learner": LinearRegression()}, "predict_proba"),

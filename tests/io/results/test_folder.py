@@ -13,11 +13,14 @@ import pytest
 from mdpl_lite.io.results.folder import ResultsFolder, locate
 from mdpl_lite.io.results.settings import AnalysisSettings
 
+pytestmark = pytest.mark.filterwarnings("ignore:The folder held earlier results")
+
 
 def run(home, text, inputs=()):
     folder = ResultsFolder(home, inputs, ["labels.csv"])
-    names = ["labels.csv", folder.free_name("sheet.csv")]
-    folder.write(dict.fromkeys(names, lambda path: path.write_text(text)), None)
+    with folder.saving(None) as draft:
+        for name in ("labels.csv", folder.free_name("sheet.csv")):
+            (draft / name).write_text(text)
 
 
 def texts(home):
@@ -59,14 +62,10 @@ def test_a_file_that_cannot_be_moved_leaves_the_folder_as_it_was(tmp_path, monke
 
 def save(home, text):
     """A run with two files and a folder, which all hold ``text``."""
-
-    def write_folder(path):
-        path.mkdir()
-        (path / "part.csv").write_text(text)
-
-    writers = dict.fromkeys(["labels.csv", "sheet.csv"], lambda path: path.write_text(text))
-    writers["model"] = write_folder
-    ResultsFolder(home, [], writers).write(writers, text)
+    with ResultsFolder(home, [], ["labels.csv", "sheet.csv", "model"]).saving(text) as draft:
+        (draft / "model").mkdir()
+        for name in ("labels.csv", "sheet.csv", "model/part.csv"):
+            (draft / name).write_text(text)
 
 
 def runs(home):
@@ -179,7 +178,7 @@ def test_parameters_may_be_the_text_of_a_command_line():
     settings = AnalysisSettings("trees.csv", **given)
     assert (settings.labels, settings.id, settings.text) == (["a", "b"], "2024", ["x,y"])
     assert settings.sets_hold_truth is False and settings.options == {"header": False}
-    assert settings.forbidden == [{"a": 1, "b": 2}] and settings.ordinal == ["a"]
+    assert settings.forbidden == {"a": 1, "b": 2} and settings.ordinal == ["a"]
     assert settings.output_dir == Path("trees-results").resolve()
 
 
@@ -188,9 +187,7 @@ def test_parameters_may_be_the_text_of_a_command_line():
     [
         ("options", "{sheet: May}"),
         ("coverage", 90),
-        ("class_weight", "balance"),
         ("n_checks", 1),
-        ("noise", "10%"),
         ("set_options", {"whole": True}),
     ],
 )
