@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...data.values.spelling import listing
 from .features import FeatureColumn
 from .grid import Grid
 from .identifiers import looks_like_id, named_like_id
@@ -33,6 +34,10 @@ def read_features(
         else:
             feature = FeatureReading(chosen.get(name) or grid.types.get(name))
             columns[name] = FeatureColumn(grid, name, feature, name in chosen, reading.decimal)
+    if grid.repeated:
+        grid.notes.append(
+            f"The name {listing(sorted(grid.repeated))} is repeated, and was numbered."
+        )
 
     X = _convert(grid, columns, reading, Reading())
     for position, (name, values) in enumerate(X.items()):

@@ -31,6 +31,8 @@ def note_doubts(column: LabelColumn, usual: Mapping[str, str], new: list[str]) -
             f"{listing(odd)} was read as a class. If it means that the label is not known, pass "
             f"unknown={odd}."
         )
+    if len(keys) == 1 and not column.given and column.counts.total() >= _FEW_ROWS:
+        column.note(f"every labelled row is {new[0]!r}. Check that this is the right column.")
     if coarse := [word for word in new if _looks_coarse(fold(word), keys, column)]:
         column.note(
             f"{listing(coarse)} was read as a class. If it stands for several, say which in "

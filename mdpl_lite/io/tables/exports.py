@@ -41,6 +41,8 @@ def _label_studio(grid: Grid) -> Grid:
     grid.export = Export("id", "annotator", r"annotat.*|(cre|upd)ated_at|lead_time|agreement")
     keys = zip(*(grid.columns[name] for name in _ANNOTATION))
     last_rows = {key: i for i, key in enumerate(keys)}
+    if n := len(grid.lines) - len(last_rows):
+        grid.notes.append(f"{n:,} annotations were in the file twice, and were counted once.")
     return grid.take(list(last_rows.values()), grid.columns)
 
 
@@ -61,7 +63,7 @@ def is_task(record: dict[str, Any]) -> bool:
 def task_rows(task: dict[str, Any], number: int, unread: set[str]) -> list[dict[str, Any]]:
     """Return a row for each annotation of a task, with the columns of Label Studio's CSV.
 
-    ``unread`` receives the names of the results that are not about the whole item.
+    ``unread`` receives the types of the results that are not about the whole item.
     """
     item = {"id": task.get("id", number), **task["data"]}
     rows = []
@@ -72,11 +74,14 @@ def task_rows(task: dict[str, Any], number: int, unread: set[str]) -> list[dict[
         row = {"annotator": who["id"] if isinstance(who, dict) else who}
         for result in annotation["result"]:
             kind = result.get("type", "choices")
-            # A choice about a region comes with its position.
-            if kind not in _ANSWERS or result["value"].keys() != {kind}:
-                unread.add(result["from_name"])
-                continue
-            answer = result["value"][kind]
-            row[result["from_name"]] = chosen_labels(answer) if isinstance(answer, list) else answer
+            if kind not in _ANSWERS:
+                unread.add(kind)
+            elif result["value"].keys() != {kind}:  # it comes with a position
+                unread.add(f"{kind} for a region")
+            else:
+                answer = result["value"][kind]
+                if isinstance(answer, list):
+                    answer = chosen_labels(answer)
+                row[result["from_name"]] = answer
         rows.append(item | row | {"annotation_id": annotation.get("id", position)})
     return rows or [item]

@@ -96,9 +96,10 @@ def _to_sets(column: LabelColumn, label: dict[str, Any]) -> list[Any]:
 def _check_new_classes(column: LabelColumn, new: list[str]) -> None:
     given = column.given
     if new and column.closed:
-        word = new[0]
+        parts = map(str.strip, re.split("[;,/]| or ", new[0]))
+        word = next((part for part in parts if part not in given), new[0])
         raise column.fault_in(
-            word,
+            new[0],
             f"{word!r} is not among its classes=, {listing(given)}.{suggest(word, given)} If it "
             "stands for several of them, pass aliases=, or ordinal= for a range.",
         )

@@ -29,7 +29,7 @@ def read_json(text: str, wanted: Sequence[str], notes: list[str]) -> Grid:
         rows += own
         numbers += [number] * len(own)
     if unread:
-        notes.append(f"Regions, spans and texts in {listing(sorted(unread))} were not read.")
+        notes.append(f"Results of the type {listing(sorted(unread))} were not read.")
     grid = Grid(numbers, notes)
     _add_fields(grid, rows, wanted)
     return grid

@@ -3,18 +3,23 @@
 import io
 import re
 import zipfile
+import zlib
 from collections.abc import Sequence
 from typing import Any
 from xml.etree import ElementTree
 
 import python_calamine as calamine
 
-from ...common.arguments import check_choice
-from ...data.values.spelling import listing
+from ...common.arguments import suggest
+from ...data.values.spelling import fold, listing
 from ..limits import check_bytes, check_cells
 from .grid import Rows, Stored, as_cell
 from .header import HEADER_DEPTH, filled, find_header
 
+_DAMAGE = (
+    *(calamine.CalamineError, zipfile.BadZipFile, zlib.error, ElementTree.ParseError),
+    *(OSError, EOFError, LookupError, RuntimeError, OverflowError, UnicodeError),
+)
 _SHOWN = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
 _FILLED = re.compile(rb'c r="([A-Z]+)(\d+)"[^>/]*>')
 _FORMULA = re.compile(
@@ -29,15 +34,15 @@ def read_workbook(
     """Read the named sheet, or else the one that has the wanted columns. Return its name too."""
     try:
         book = _Workbook(raw)
-        name = name or _choose(book, wanted, before, notes)
-        check_choice("sheet=", name, book.book.sheet_names)
+        name = _choose(book, wanted, before, notes) if name is None else book.find(name)
         page = book.open(name)
         rows = _rows(page)
         book.refuse_uncalculated(name)
         merged = page.merged_cell_ranges or []
-    except (ValueError, MemoryError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # of a dozen kinds, and a panic in calamine is no Exception
+    except BaseException as error:
+        # A failed check in calamine's Rust arrives as a PanicException, which has no import path.
+        if not isinstance(error, _DAMAGE) and "Panic" not in type(error).__name__:
+            raise
         raise ValueError(
             "It is not a workbook, or it is damaged or has a password. Save it as plain xlsx or "
             "CSV in a spreadsheet program. If it is a zip archive, unpack it."
@@ -104,6 +109,16 @@ class _Workbook:
         check_cells((page.total_height + 1) * (page.total_width + 1))
         return page
 
+    def find(self, name: str) -> str:
+        """Return the workbook's spelling of a sheet's name."""
+        titles = self.book.sheet_names
+        for title in titles:
+            if fold(title) == fold(name):
+                return title
+        raise ValueError(
+            f"There is no sheet {name!r}.{suggest(name, titles)} The sheets are {listing(titles)}."
+        )
+
     def refuse_uncalculated(self, name: str) -> None:
         """Refuse formulas without results, which calamine reads as blanks or zeros."""
         formulas = _FORMULA.findall(self._xml(name))
@@ -124,23 +139,29 @@ def _column_number(letters: bytes) -> int:
 
 def _choose(book: _Workbook, wanted: Sequence[str], before: str | None, notes: list[str]) -> str:
     """Return the visible sheet whose header has the most wanted names."""
-    scores = {}
+    counts, widths = {}, {}
     for sheet in book.book.sheets_metadata:
-        if (sheet.typ, sheet.visible) == _SHOWN:
-            # A sheet that only lists the allowed labels has their names too, but no other.
-            top = _rows(book.open(sheet.name), HEADER_DEPTH)
-            found = find_header(top, wanted)[1]
-            scores[sheet.name] = found, any(len(filled(row)) > found for row in top)
-    fitting = [title for title in scores if scores[title] == max(scores.values())]
-    if len(fitting) == 1:
-        return fitting[0]
-    if before not in fitting:
+        if (sheet.typ, sheet.visible) == _SHOWN and (
+            top := _rows(book.open(sheet.name), HEADER_DEPTH)
+        ):
+            position, counts[sheet.name] = find_header(top, wanted)
+            widths[sheet.name] = len(filled(top[position]))
+    if not counts:
+        raise ValueError("The file is empty.")
+    fitting = [title for title in counts if counts[title] == max(counts.values())]
+    title = max(fitting, key=lambda own: (own == before, widths[own]))
+    # A sheet that only lists the allowed labels has their names too, but is much narrower.
+    rivals = [own for own in fitting if widths[own] > widths[title] / 2]
+    if counts[title] and rivals[1:] and title != before:
         raise ValueError(
-            f"The sheets {listing(fitting)} fit the names {listing(wanted)} equally. Check those, "
-            "or choose one with sheet=."
+            f"The sheets {listing(rivals)} all have these columns. Choose one, as in "
+            f"sheet={title!r}."
         )
-    notes.append(f"Of the sheets {listing(fitting)}, {before!r} was read. Pass sheet= for another.")
-    return before
+    if fitting[1:]:
+        notes.append(
+            f"Of the sheets {listing(fitting)}, {title!r} was read. Pass sheet= for another."
+        )
+    return title
 
 
 def _rows(page: Any, most: int | None = None) -> list[list[str]]:

@@ -346,7 +346,7 @@ def test_label_studio_regions_are_left_with_a_note(read):
     own = annotation(1, "oak")
     own["result"].append({"from_name": "box", "type": "rectanglelabels", "value": {}})
     assert read(json.dumps({"data": {"m": 1}, "annotations": [own]})).S["y"].tolist() == [{"oak"}]
-    assert "'box' were not read" in read.notes
+    assert "'rectanglelabels' were not read" in read.notes
 
 
 FRAME = pd.DataFrame({"m": [1.5, 2.5], "y": ["oak", "oak|elm"]})
@@ -448,7 +448,7 @@ def test_a_choice_about_a_region_is_not_the_items_label(read):
     region = {"x": 3, "y": 4, "width": 9, "height": 9, "choices": ["elm"]}
     own["result"].append({"from_name": "y", "type": "choices", "value": region})
     assert read(json.dumps({"data": {"m": 1}, "annotations": [own]})).S["y"].tolist() == [{"oak"}]
-    assert "spans and texts in 'y'" in read.notes
+    assert "for a region" in read.notes
 
 
 def test_the_parent_of_a_nested_choice_is_no_class(read):

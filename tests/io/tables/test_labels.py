@@ -153,6 +153,7 @@ def test_guesses_are_announced(read_columns, read):
         (["St. Bernard", "St Bernard"], "kept apart"),
         (["café", "cafe"], "kept apart"),
         (["2.5", "2.50"], "kept apart"),
+        (["oak"] * 5, "every labelled row is 'oak'"),
         (["a, b", "a", "b", "a, c"], "never stands alone"),
         (["Coal/Marsh Tit/Wren", "Wren/Coal/Marsh Tit", "Marsh Tit", "Wren"], "never stands alone"),
         (["Coal/Wren/B/W", "Wren", "Jay", "Wren/Jay"], "'Coal/Wren/B/W' was split"),
@@ -176,7 +177,7 @@ def test_labels_that_differ_in_a_sign_raise_no_doubt(read_columns, read):
         (["", "?"], {}, "holds no label"),
         (['[{"tree": "oak", "why": "bark"}]'], {}, "row 2: it holds 'tree', 'why' at once"),
         (["1", "2", "02-Jan"], {}, "row 4: .* date among numbers"),
-        ([H, "Huskey|Malamute"], {"classes": {"y": [H, M]}}, "row 3: 'Huskey' .* mean 'Husky'"),
+        ([H, "Huskey/Malamute"], {"classes": {"y": [H, M]}}, "row 3: 'Huskey' .* mean 'Husky'"),
     ],
 )
 def test_errors_name_the_row(read_columns, column, options, message):

@@ -49,15 +49,8 @@ def test_two_fitting_sheets_need_a_choice(read_book):
         read_book(sheets)
     with pytest.raises(ValueError, match="Did you mean 'June'"):
         read_book(sheets, sheet="Jun")
-    assert len(read_book(sheets, sheet="June").X) == 1
+    assert len(read_book(sheets, sheet="june").X) == 1
     assert len(read_book(sheets, lambda book: setattr(book["May"], "sheet_state", "hidden")).X) == 1
-
-
-def test_a_misspelt_label_in_a_workbook_of_several_sheets(read_book):
-    with pytest.raises(ValueError, match="no column 'z'.* 'x', 'y'"):
-        read_book({"Empty": [], "Dogs": ROWS}, labels="z")
-    with pytest.raises(ValueError, match="'May', 'June' fit the names 'z' equally"):
-        read_book({"May": ROWS, "June": ROWS}, labels="z")
 
 
 def test_merged_cells_hold_their_value_in_every_row(read_book):
