@@ -117,6 +117,9 @@ def _even_out(body: Rows, header: list[str], delimiter: str, notes: list[str]) -
     """Give every row as many cells as the header has."""
     width = len(header)
     check_cells(width * len(body))
+    for row in body.values():
+        if len(row) > width:
+            row[:] = _rejoin_sets(row, delimiter)
     # Columns that every row leaves out are plainly blank, and need no note.
     lengths = set(map(len, body.values())) or {width}
     shortest, longest = min(lengths), max(lengths)
@@ -136,3 +139,10 @@ def _even_out(body: Rows, header: list[str], delimiter: str, notes: list[str]) -
                 "another mark separates the cells, pass delimiter=."
             )
         row[width:] = [""] * (width - len(row))
+
+
+def _rejoin_sets(row: list[str], delimiter: str) -> list[str]:
+    """Mend a row in which a set such as {a, b} was typed without quotation marks."""
+    cells = "\0".join(row)  # no cell holds a zero byte
+    sets = r"(?<![^\0])(\{[^}]*\}|\[[^]]*\])"
+    return re.sub(sets, lambda found: found[0].replace("\0", delimiter), cells).split("\0")

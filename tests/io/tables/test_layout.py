@@ -53,6 +53,9 @@ SAVED = {
     "two header rows": "Measured,,Judged,\n" + CLEAN,
     "names in two rows": ",town,breed,size\nkg,,,\n" + ROWS,
     "currency row": HEADER + "$,-,,\n" + ROWS,
+    "unquoted sets": CLEAN.replace("Husky|Malamute", "{Husky, Malamute}").replace(
+        "small|large", "['small', 'large']"
+    ),
     "units row": HEADER + "(kg),,,\n" + ROWS,
     "empty rows": CLEAN.replace("\n30", "\n\n  \n,,,\n30") + ",,,\n\n",
     "empty columns": each_line(lambda line: f",{line},,"),
@@ -183,7 +186,6 @@ def test_another_script_needs_its_encoding(read):
         ("Dogs of the north\n" + CLEAN, "colour", "columns are 'kg', 'town', 'breed', 'size'"),
         ("x,y,y\n1,a,b\n", "y", "More than one column is called 'y'"),
         ("x,y\n1,a\n2,a, b\n", "y", "Row 3 has 3 cells, but the header has 2"),
-        ("x,y\n1,{a, b}\n2,a\n", "y", "Row 2 has 3 cells.* quotation marks"),
         ("x,y,z\n1,a,c\n2,a, b,\n", ["y", "z"], "Row 3 has 4 cells, but the header has 3"),
         ('x,y\n1,a\n2,"a\n3,b\n', "y", "quotation mark in row 3"),
         (CLEAN.encode().replace("ö".encode(), b"\xf6"), LABELS, "not UTF-8, and line 2"),
