@@ -473,3 +473,10 @@ def test_a_long_tail_keeps_its_order():
     amounts = np.sort(np.random.default_rng(0).lognormal(sigma=4, size=500))
     out = encode(amounts)["x"]
     assert out.is_monotonic_increasing and out.is_unique and out.max() < 10
+
+
+def test_equally_common_terms_are_kept_in_alphabetical_order_on_any_processor():
+    words = [f"w{i:05}" for i in range(21_000)]
+    X = pd.DataFrame({"note": [*words, *words[-100:]]})
+    names = mdpl.make_preprocessor(text="note").fit(X).get_feature_names_out()
+    assert list(names) == [f"note:{word}" for word in [*words[:19_900], *words[-100:]]]

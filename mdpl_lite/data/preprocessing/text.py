@@ -64,12 +64,15 @@ def learn_terms(column: pd.Series, min_count: int, private: bool) -> Terms:
     texts = as_strings(column)
     other_script = _in_other_script(texts)
     analyzer = partial(_terms, other_script=other_script)
-    counter = CountVectorizer(analyzer=analyzer, min_df=min_count, max_features=MAX_TERMS)
+    counter = CountVectorizer(analyzer=analyzer, min_df=min_count)
     try:
-        n_rows = counter.fit_transform(texts).getnnz(axis=0)
+        matrix = counter.fit_transform(texts)  # rows x terms, in alphabetical order
     except ValueError:  # No term is left.
         return Terms(column.name, [], np.zeros(0))
-    counts = dict(zip(counter.get_feature_names_out(), n_rows))
+    # Not max_features=, whose sort breaks ties differently from one processor to another.
+    commonest = np.argsort(-np.ravel(matrix.sum(axis=0)), kind="stable")[:MAX_TERMS]
+    kept = np.sort(commonest)
+    counts = dict(zip(counter.get_feature_names_out()[kept], matrix.getnnz(axis=0)[kept]))
     if private:
         counts = conceal(counts)
     idf = 1 + np.log((1 + len(texts)) / (1 + np.array(list(counts.values()))))
