@@ -27,7 +27,7 @@ def voices() -> Dataset:
     """
     trials = import_extra("rdata", "voices").read_rda(fetch(VOICES))["exp_data_all"]
     trials = trials.rename(columns=str)  # They are NumPy's strings.
-    by_syllable = trials.groupby(["S", "R"])
+    by_syllable = trials.groupby(["S", "R"], observed=True)
     syllables = by_syllable.first().reset_index()
     X = syllables[["f0", "vtl", "dur"]].astype(float)
     X["resonance"] = syllables["R"].map({"a": "actual", "b": "big"})
